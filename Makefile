@@ -1,0 +1,59 @@
+# Every target sets up what it needs, in .venv/ and build/.
+
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+
+# cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
+BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja
+TEST_TOOLS := yosys=0.69 clang-tools=22 actionlint isa-l
+CONDA_INSTALL := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py $(VENV)
+PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --root-user-action=ignore
+
+CXX_FILES = $(shell find hls sim -name '*.cpp' -o -name '*.hpp')
+NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls rtl sim -type f -not -name '*.pyc')
+
+.PHONY: build demo test lint format bench clean
+
+build: $(VENV)/.burette
+
+demo: build
+	burette run examples/lossy.toml --mode plain --mode coded --out build/demo/lossy
+	burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
+
+test: lint
+	pytest -n 2 --dist loadfile -m 'not realtime'
+	pytest -m realtime
+
+lint: build $(VENV)/.test-tools
+	ruff check
+	ruff format --check
+	mypy
+	clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/.test-tools
+	ruff check --fix-only
+	ruff format
+	clang-format -i $(CXX_FILES)
+
+clean:
+	rm -rf build $(VENV)
+
+build/installer/rattler:
+	@$(PYTHON) -m pip --version >/dev/null || \
+	  { echo "Set-up needs pip for $(PYTHON). On Debian and Ubuntu: apt install python3-pip"; exit 1; }
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target build/installer 'py-rattler>=0.30,<0.31'
+
+$(VENV)/.build-tools: Makefile pyproject.toml | build/installer/rattler
+	$(CONDA_INSTALL) $(BUILD_TOOLS) $(if $(wildcard $(VENV)/.test-tools),$(TEST_TOOLS))
+	$(PIP_INSTALL) --group build
+	@touch $@
+
+$(VENV)/.test-tools: $(VENV)/.build-tools
+	$(CONDA_INSTALL) $(BUILD_TOOLS) $(TEST_TOOLS)
+	$(PIP_INSTALL) --group test
+	@touch $@
+
+$(VENV)/.burette: $(VENV)/.build-tools $(NATIVE_SOURCES)
+	$(PIP_INSTALL) --no-build-isolation --config-settings build-dir=build/native --editable .
+	@touch $@

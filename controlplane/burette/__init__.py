@@ -1,0 +1,1 @@
+"""Titrated network coding for satellite links, and an exact link emulator."""

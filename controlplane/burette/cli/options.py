@@ -1,0 +1,15 @@
+"""The arguments and options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+ScenarioArgument = Annotated[
+    str,
+    typer.Argument(metavar="SCENARIO", help="A preset's name, such as geo-16, or a TOML file."),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, such as link.loss=1%."),
+]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]

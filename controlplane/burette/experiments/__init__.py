@@ -1,0 +1,1 @@
+"""Experiments: what runs on a testbed, and what it measures."""

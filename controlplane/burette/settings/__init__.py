@@ -1,0 +1,1 @@
+"""Scenarios: their keys, units, presets and files."""

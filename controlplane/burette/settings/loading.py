@@ -1,0 +1,145 @@
+"""Builds a scenario from a preset or file, its bases, and `--set` overrides."""
+
+import difflib
+import json
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from burette.errors import BuretteError
+from burette.settings.presets import PRESETS
+from burette.settings.scenario import Scenario
+from burette.settings.text import read_text
+
+MAX_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class _Setting:
+    value: object
+    origin: str  # the file, preset or option that gave it
+
+
+def load_scenario(source: str | Path, overrides: Iterable[str] = ()) -> Scenario:
+    """`source` is a preset's name or a TOML file; each override is KEY=VALUE."""
+    settings = _read(str(source), Path(), ())
+    settings.update(map(_override, overrides))
+    try:
+        return Scenario.model_validate(_nest(settings))
+    except ValidationError as error:
+        raise BuretteError(_explain(error.errors()[0], settings, str(source))) from None
+
+
+def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _keys_of(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+KEYS = tuple(_keys_of(Scenario))
+
+
+def _read(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, _Setting]:
+    preset = source.strip().lower()
+    if preset in PRESETS:
+        return _flatten(PRESETS[preset] | {"name": preset}, preset)
+    path = folder / source
+    if not path.exists():
+        place = f"{derived[-1]}: base = {_show(source)}" if derived else source
+        advice = _suggest(preset, PRESETS) or f"The presets are {', '.join(PRESETS)}."
+        raise BuretteError(f"{place} is neither a preset nor a file. {advice}")
+    if any(path.samefile(other) for other in derived):
+        raise BuretteError(f"{derived[-1]}: base = {_show(source)} leads back to this file.")
+    own = _flatten(_parse_toml(path), str(path))
+    base = own.pop("base", None)
+    inherited = _read(str(base.value), path.parent, (*derived, path)) if base else {}
+    return inherited | {"name": _Setting(path.stem, str(path))} | own
+
+
+def _parse_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, MAX_FILE_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise BuretteError(
+            f'{path}: {error}. Write settings like rate = "16 Mb/s", with straight quotes, '
+            "and start comments with #."
+        ) from None
+
+
+def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _flatten(table: Mapping[str, Any], origin: str) -> dict[str, _Setting]:
+    settings: dict[str, _Setting] = {}
+    for written, value in _leaves(table):
+        key = _known_key(written, origin, (*KEYS, "base"))
+        if key in settings:
+            raise BuretteError(f"{origin}: {key} is set twice. Keep one.")
+        settings[key] = _Setting(value, origin)
+    return settings
+
+
+def _override(text: str) -> tuple[str, _Setting]:
+    written, equals, value = text.partition("=")
+    if not equals:
+        raise BuretteError(f'--set: {_show(text)} has no "=". Write it like link.loss=1%.')
+    return _known_key(written, "--set", KEYS), _Setting(value.strip().strip("\"'"), "--set")
+
+
+def _known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
+    key = ".".join(part.strip() for part in written.lower().replace("-", "_").split("."))
+    if key in keys:
+        return key
+    if key.endswith(".base"):
+        advice = "Put base above the first [table]."
+    else:
+        same_name = [known for known in keys if known.endswith(f".{key}")]
+        advice = _suggest(key, same_name or keys, cutoff=0 if same_name else 0.6)
+    shown = _show(written.strip())[1:-1]
+    raise BuretteError(f"{origin}: {shown} is not a setting. {advice or 'See docs/scenarios.md.'}")
+
+
+def _suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    close = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f"Did you mean {close[0]}?" if close else ""
+
+
+def _nest(settings: Mapping[str, _Setting]) -> dict[str, Any]:
+    root: dict[str, Any] = {"link": {}}
+    for key, setting in settings.items():
+        *tables, name = key.split(".")
+        table = root
+        for step in tables:
+            table = table.setdefault(step, {})
+        table[name] = setting.value
+    return root
+
+
+def _explain(error: ErrorDetails, settings: Mapping[str, _Setting], source: str) -> str:
+    key = ".".join(map(str, error["loc"]))
+    origin = settings[key].origin if key in settings else source
+    if error["type"] == "missing":
+        return f'{origin}: {key} is missing. Set it, or start from a preset with base = "geo-16".'
+    if error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+    else:
+        cause = error["msg"].replace("Input should", "should") + "."
+    if isinstance(error["input"], dict | list):
+        return f"{origin}: {key} {cause}"
+    return f"{origin}: {key} = {_show(error['input'])} {cause}"
+
+
+def _show(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,94 @@
+"""Every setting of a scenario, with its default and its limits."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from burette.errors import BuretteError
+from burette.settings.link import Buffer, Delay, Direction, Link
+from burette.settings.section import AnyCase, Section, Whole
+from burette.settings.units import SHARE, SIZE, TIME, Quantity
+
+
+class World(Section):
+    delay: Delay = 0.0
+
+
+class Coding(Section):
+    generation: Annotated[int, Whole(1, 255)] = 60
+    repair: Annotated[int, Whole(0, 255)] = 6
+    timeout: Annotated[float, Quantity(TIME, "100 us", "10 s")] = 0.1
+    delivery: Annotated[Literal["auto", "at-once", "in-order"], AnyCase] = "auto"
+    wait: Delay = 0.15
+    pace: Annotated[float, Quantity(SHARE, "100%", "10000%")] = 1.1
+    port: Annotated[int, Whole(1, 65535)] = 7373
+
+    def in_order(self, direction: Direction) -> bool:
+        # Where only overflow loses packets, waiting for them would just hide it from TCP.
+        return direction.lossy if self.delivery == "auto" else self.delivery == "in-order"
+
+
+class Titrator(Section):
+    target: Annotated[Literal["rtl", "bmv2"], AnyCase] = "rtl"
+    margin: Annotated[int, Whole(0, 255)] = 0
+    residual: Buffer = 10_000
+    redundancy: Buffer = 2_000_000
+    timeout: Delay | None = None
+
+
+class Traffic(Section):
+    channels: Annotated[int, Whole(0, 10_000)] = 0
+    bulk: bool = True
+    duration: Annotated[float, Quantity(TIME, "1 s", "24 h")] = 600.0
+    warmup: Annotated[float, Quantity(TIME, "0 s", "1 h")] | None = None
+    cc: Annotated[Literal["cubic", "reno", "bbr"], AnyCase] = "cubic"
+    seed: Annotated[int, Whole(0, 2**31 - 1)] = 1
+    flow_median: Annotated[int, Quantity(SIZE, "1 B", "100 GB")] = 400
+    flow_sigma: Annotated[float, Field(ge=0, le=10)] = 3.03
+    flow_largest: Annotated[int, Quantity(SIZE, "1 B", "100 GB")] = 800_000_000
+    probe_interval: Annotated[float, Quantity(TIME, "1 ms", "1 s")] = 0.02
+
+    @property
+    def warmup_s(self) -> float:
+        if self.warmup is not None:
+            return self.warmup
+        return 10.0 if self.channels else 0.0
+
+
+class Host(Section):
+    slack: Annotated[float, Quantity(TIME, "0 s", "10 ms")] = 250e-6
+    tolerance: Annotated[float, Quantity(TIME, "1 us", "10 s")] = 5e-3
+
+
+class Scenario(Section):
+    name: str
+    link: Link
+    world: World = World()
+    coding: Coding = Coding()
+    titrator: Titrator = Titrator()
+    traffic: Traffic = Traffic()
+    host: Host = Host()
+
+    @property
+    def directions(self) -> dict[str, Direction]:
+        return {"down": self.link, "up": self.link.up}
+
+    @property
+    def bare_rtt(self) -> float:
+        return self.link.delay + self.link.up.delay + 2 * self.world.delay
+
+    def repair_timeout(self, direction: Direction) -> float:
+        """How long repair may wait: by default until TCP would have sent the packet again."""
+        if self.titrator.timeout is not None:
+            return self.titrator.timeout
+        return min(self.bare_rtt + direction.full_queue_delay, 10.0)
+
+    def shock_absorber_bytes(self, direction: Direction) -> int:
+        """What is left of the link's queue beside the residual queue."""
+        packet, residual = direction.full_packet_bytes, self.titrator.residual
+        if min(residual, direction.queue - residual) < packet:
+            raise BuretteError(
+                f"{self.name}: titrator.residual = {SIZE.format(residual)} must split link.queue = "
+                f"{SIZE.format(direction.queue)} into two parts of at least {packet} B each."
+            )
+        return direction.queue - residual

@@ -1,0 +1,19 @@
+"""Reads the text files that users write."""
+
+from pathlib import Path
+
+from burette.errors import BuretteError
+from burette.settings.units import SIZE
+
+
+def read_text(path: Path, limit_bytes: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit_bytes + 1)
+        if len(content) > limit_bytes:
+            raise BuretteError(f"{path}: the file is over the limit of {SIZE.format(limit_bytes)}.")
+        return "\n".join(content.decode("utf-8-sig").splitlines())
+    except OSError as error:
+        raise BuretteError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BuretteError(f"{path}: the file is not UTF-8 text. Save it as UTF-8.") from None

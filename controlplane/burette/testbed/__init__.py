@@ -1,0 +1,1 @@
+"""Network namespaces, and the chain and traffic that run in them."""

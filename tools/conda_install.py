@@ -1,0 +1,21 @@
+"""Installs conda-forge packages into a folder, for machines that have no conda.
+
+usage: conda_install.py FOLDER SPEC...
+"""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def install_packages(folder: str, specs: list[str]) -> None:
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    await install(records, folder, show_progress=sys.stderr.isatty())
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(install_packages(sys.argv[1], sys.argv[2:]))
+    except Exception as error:  # rattler's errors share no base class
+        sys.exit(f"Cannot install {', '.join(sys.argv[2:])} from conda-forge: {error}")
