@@ -1,0 +1,14 @@
+# The static library burette_codec: the kernels in every form that the target processor may have.
+cmake_minimum_required(VERSION 3.20)
+project(burette_codec LANGUAGES CXX)
+
+option(BURETTE_TESTS "Build the programs that the tests drive" OFF)
+option(BURETTE_BENCH "Build the benchmarks" OFF)
+
+# No -m flags: each form turns on its own instructions, for its own functions alone.
+add_library(burette_codec STATIC
+  host/codec.cpp host/form_portable.cpp host/form_avx2.cpp host/form_gfni.cpp host/form_neon.cpp)
+target_include_directories(burette_codec PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(burette_codec PUBLIC cxx_std_20)
+target_compile_options(burette_codec PRIVATE -Wall -Wextra)
+set_target_properties(burette_codec PROPERTIES POSITION_INDEPENDENT_CODE ON)

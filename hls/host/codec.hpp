@@ -1,0 +1,61 @@
+// The encoder and decoder kernels as a host program sees them: whole packets, in virtual time.
+// Nothing is allocated after construction, except the vector that `counters` returns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kernels/settings.hpp"
+
+namespace burette::codec {
+
+// Writable bytes before every packet given to a sink, for outer headers.
+inline constexpr std::size_t kHeadroomBytes = 64;
+
+class PacketSink {
+ public:
+  virtual ~PacketSink() = default;
+
+  // The packet is lent for the call and may be overwritten. Times never decrease.
+  // A sink must not push to or advance the coder that called it.
+  virtual void accept(std::span<std::uint8_t> packet, std::uint64_t time_ns) = 0;
+};
+
+// An encoder takes IP packets and gives UDP payloads; a decoder does the reverse.
+class Coder {
+ public:
+  virtual ~Coder() = default;
+
+  // First handles the timers that are due by `now_ns`.
+  virtual void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) = 0;
+
+  // A timer's output carries the timer's due time, however late this is called.
+  virtual void advance(std::uint64_t now_ns) = 0;
+
+  // UINT64_MAX if no timer runs.
+  [[nodiscard]] virtual std::uint64_t next_event_ns() const = 0;
+
+  [[nodiscard]] virtual std::vector<std::pair<std::string_view, std::uint64_t>> counters()
+      const = 0;
+};
+
+// The instructions that do the field arithmetic. Every form gives the same bytes.
+enum class Form { kPortable, kAvx2, kGfni, kNeon };
+
+// The forms that this machine can run, slowest first.
+std::vector<Form> runnable_forms();
+Form best_form();
+std::string_view name(Form form);
+
+// Both throw std::invalid_argument for a setting out of range or a form that cannot run here.
+std::unique_ptr<Coder> make_encoder(const EncoderSettings& settings, PacketSink& sink,
+                                    Form form = best_form());
+std::unique_ptr<Coder> make_decoder(const DecoderSettings& settings, PacketSink& sink,
+                                    Form form = best_form());
+
+}  // namespace burette::codec
