@@ -1,0 +1,211 @@
+// Times the codec beside ISA-L on one core, and prints the rates of source bytes and their ratio.
+//
+// Burette goes through its whole host interface: headers, the copy into its store and the copy to
+// the sink. ISA-L works in place on buffers that are already filled. Both results are checked.
+#include <isa-l/erasure_code.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <exception>
+#include <numeric>
+#include <random>
+#include <stdexcept>
+#include <vector>
+
+#include "host/codec.hpp"
+#include "kernels/wire.hpp"
+
+namespace {
+
+using namespace burette::codec;
+using Bytes = std::vector<std::uint8_t>;
+
+constexpr int kPacketBytes = 1400;
+constexpr int kRounds = 41;
+constexpr int kGenerationsPerRound = 100;
+
+struct Code {
+  int size;
+  int repair;
+};
+
+// A generation's packets, source first, and which of them the decoders get.
+struct Workload {
+  explicit Workload(Code code) : code(code), packets(code.size + code.repair, Bytes(kPacketBytes)) {
+    std::mt19937 random(1);
+    for (Bytes& packet : packets) std::ranges::generate(packet, std::ref(random));
+    for (int i = 0; i < code.size + code.repair; ++i) {
+      (i < code.size && i % 10 == 5 ? lost : arrived).push_back(i);
+    }
+  }
+
+  Code code;
+  std::vector<Bytes> packets;
+  std::vector<int> lost;
+  std::vector<int> arrived;
+};
+
+void require(bool condition, const char* fault) {
+  if (!condition) throw std::runtime_error(fault);
+}
+
+class BuretteCodec : PacketSink {
+ public:
+  BuretteCodec(const Workload& work, Form form)
+      : work_(work),
+        encoder_(make_encoder({static_cast<unsigned>(work.code.size),
+                               static_cast<unsigned>(work.code.repair), UINT64_MAX, 0, 0, 0},
+                              *this, form)),
+        decoder_(make_decoder({true, UINT64_MAX, 0}, *this, form)) {
+    encode();
+    wire_ = std::exchange(kept_, {});
+    decode();
+    require(std::ranges::equal(kept_, std::span(work.packets).first(work.code.size)),
+            "Burette decoded wrong bytes");
+    keeping_ = false;
+  }
+
+  void encode() {
+    for (int i = 0; i < work_.code.size; ++i) encoder_->push(work_.packets[i], 0);
+  }
+
+  // Replays one generation under a new run each time, so that its input is as warm as ISA-L's.
+  void decode() {
+    const std::size_t before = accepted_;
+    ++replays_;
+    for (const int i : work_.arrived) {
+      Bytes& packet = wire_[i];
+      write16(&packet[4], replays_ >> 16);
+      write16(&packet[6], replays_);
+      decoder_->push(packet, 0);
+    }
+    require(accepted_ - before == static_cast<std::size_t>(work_.code.size),
+            "Burette did not deliver a whole generation");
+  }
+
+ private:
+  void accept(std::span<std::uint8_t> packet, std::uint64_t /*time_ns*/) override {
+    ++accepted_;
+    if (keeping_) kept_.emplace_back(packet.begin(), packet.end());
+  }
+
+  const Workload& work_;
+  std::unique_ptr<Coder> encoder_;
+  std::unique_ptr<Coder> decoder_;
+  std::vector<Bytes> wire_;
+  std::vector<Bytes> kept_;
+  bool keeping_ = true;
+  std::size_t accepted_ = 0;
+  unsigned replays_ = 0;
+};
+
+class IsalCodec {
+ public:
+  explicit IsalCodec(const Workload& work)
+      : work_(work),
+        size_(work.packets.size() - work.code.repair),
+        matrix_(work.packets.size() * size_),
+        square_(size_ * size_),
+        inverse_(size_ * size_),
+        recipes_(work.lost.size() * size_),
+        encode_tables_(32 * size_ * work.code.repair),
+        decode_tables_(32 * recipes_.size()),
+        memory_((work.packets.size() + work.lost.size()) * kStride + 64) {
+    std::uint8_t* next = memory_.data() + -reinterpret_cast<std::uintptr_t>(memory_.data()) % 64;
+    for (std::size_t i = 0; i < work.packets.size() + work.lost.size(); ++i, next += kStride) {
+      buffers_.push_back(next);
+      if (i < size_) std::ranges::copy(work.packets[i], next);
+    }
+    for (std::size_t i = 0; i < size_; ++i) survivors_.push_back(buffers_[work.arrived[i]]);
+    const auto [size, repair] = work.code;
+    gf_gen_cauchy1_matrix(matrix_.data(), size + repair, size);
+    ec_init_tables(size, repair, &matrix_[size_ * size_], encode_tables_.data());
+    encode();
+    decode();
+    for (std::size_t i = 0; i < work.lost.size(); ++i) {
+      const std::span made(buffers_[work.packets.size() + i], kPacketBytes);
+      require(std::ranges::equal(made, work.packets[work.lost[i]]), "ISA-L decoded wrong bytes");
+    }
+  }
+
+  void encode() {
+    ec_encode_data(kPacketBytes, work_.code.size, work_.code.repair, encode_tables_.data(),
+                   buffers_.data(), &buffers_[size_]);
+  }
+
+  void decode() {
+    for (std::size_t i = 0; i < size_; ++i) {
+      std::copy_n(&matrix_[work_.arrived[i] * size_], size_, &square_[i * size_]);
+    }
+    require(gf_invert_matrix(square_.data(), inverse_.data(), work_.code.size) == 0,
+            "ISA-L found its matrix singular");
+    for (std::size_t i = 0; i < work_.lost.size(); ++i) {
+      std::copy_n(&inverse_[work_.lost[i] * size_], size_, &recipes_[i * size_]);
+    }
+    ec_init_tables(work_.code.size, lost(), recipes_.data(), decode_tables_.data());
+    decode_with_last_inverse();
+  }
+
+  void decode_with_last_inverse() {
+    ec_encode_data(kPacketBytes, work_.code.size, lost(), decode_tables_.data(), survivors_.data(),
+                   &buffers_[work_.packets.size()]);
+  }
+
+ private:
+  // An odd number of cache lines, so that the buffers spread over the cache's sets.
+  static constexpr std::size_t kStride = 1472;
+
+  [[nodiscard]] int lost() const { return static_cast<int>(work_.lost.size()); }
+
+  const Workload& work_;
+  std::size_t size_;
+  Bytes matrix_, square_, inverse_, recipes_, encode_tables_, decode_tables_, memory_;
+  std::vector<std::uint8_t*> buffers_, survivors_;
+};
+
+double rate_gbps(Code code, const auto& one_generation) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < kGenerationsPerRound; ++i) one_generation();
+  const std::chrono::duration<double, std::nano> spent = std::chrono::steady_clock::now() - start;
+  return 8.0 * kPacketBytes * code.size * kGenerationsPerRound / spent.count();
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+// The two take turns, so that both meet the same noise.
+void compare(const char* task, Code code, const auto& burette, const auto& isal) {
+  std::vector<double> ours;
+  std::vector<double> theirs;
+  for (int round = 0; round < kRounds; ++round) {
+    ours.push_back(rate_gbps(code, burette));
+    theirs.push_back(rate_gbps(code, isal));
+  }
+  std::printf("%2d+%-3d %-28s %12.1f %10.1f %6.2f\n", code.size, code.repair, task, median(ours),
+              median(theirs), median(ours) / median(theirs));
+}
+
+}  // namespace
+
+int main() try {
+  const Form form = best_form();
+  std::printf("form %s, %d-byte packets, median of %d rounds\n", name(form).data(), kPacketBytes,
+              kRounds);
+  std::printf("%-6s %-28s %12s %10s %6s\n", "code", "task", "Burette Gb/s", "ISA-L Gb/s", "ratio");
+  for (const Code code : {Code{30, 6}, Code{60, 6}, Code{60, 30}}) {
+    const Workload work(code);
+    BuretteCodec burette(work, form);
+    IsalCodec isal(work);
+    compare("encode", code, [&] { burette.encode(); }, [&] { isal.encode(); });
+    compare("decode", code, [&] { burette.decode(); }, [&] { isal.decode(); });
+    compare(
+        "decode, ISA-L not inverting", code, [&] { burette.decode(); },
+        [&] { isal.decode_with_last_inverse(); });
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "codec_bench: %s\n", error.what());
+  return 1;
+}

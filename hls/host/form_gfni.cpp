@@ -1,0 +1,39 @@
+// The kernels on GFNI with AVX-512: the product of a whole beat is one instruction.
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#include "host/forms.hpp"
+
+BURETTE_BEGIN_TARGET("avx512f,avx512bw,gfni")
+#include "host/kernel_coder.hpp"
+
+namespace burette::codec {
+namespace {
+
+struct GfniMac {
+  static constexpr unsigned kLaneBytes = 64;
+  static constexpr unsigned kRows = 10;
+
+  using Lane = __m512i;
+  using Factor = std::uint64_t;
+  using Operand = Lane;
+
+  static Factor factor(std::uint8_t coefficient) { return kAffineMatrices.of[coefficient]; }
+  static Lane zero() { return _mm512_setzero_si512(); }
+  static Lane load(const std::uint8_t* bytes) { return _mm512_loadu_si512(bytes); }
+  static void store(std::uint8_t* bytes, Lane lane) { _mm512_storeu_si512(bytes, lane); }
+  static Operand operand(Lane lane) { return lane; }
+
+  static Lane mac(Lane sum, Factor factor, Operand operand) {
+    const Lane matrix = _mm512_set1_epi64(static_cast<long long>(factor));
+    return sum ^ _mm512_gf2p8affine_epi64_epi8(operand, matrix, 0);
+  }
+};
+
+}  // namespace
+
+const Makers kGfniMakers = kMakersFor<GfniMac>;
+
+}  // namespace burette::codec
+BURETTE_END_TARGET
+#endif

@@ -1,0 +1,81 @@
+// Puts a kernel behind the Coder interface: cuts packets into beats, and joins beats into packets.
+#pragma once
+
+#include "host/forms.hpp"
+#include "kernels/decoder.hpp"
+#include "kernels/encoder.hpp"
+
+namespace burette::codec {
+
+template <class Mac>
+class PacketJoiner {
+ public:
+  explicit PacketJoiner(PacketSink& sink) : sink_(sink) {}
+
+  void begin(const Envelope& envelope) {
+    std::uint8_t* start = &buffer_[kBodyOffset - envelope.prefix_bytes];
+    // A copy of fixed size is quicker; the body overwrites the excess.
+    std::memcpy(start, envelope.prefix.bytes, sizeof(Prefix));
+    packet_ = {start, envelope.prefix_bytes + envelope.body_bytes};
+    time_ns_ = envelope.time_ns;
+  }
+
+  void put(unsigned number, const Beat& beat) {
+    copy_beat<Mac>(reinterpret_cast<Beat*>(&buffer_[kBodyOffset])[number], beat);
+  }
+
+  void end() { sink_.accept(packet_, time_ns_); }
+
+ private:
+  static constexpr std::size_t kBeat = kBeatBytes;
+  static constexpr std::size_t kBodyOffset = beats_for(kHeadroomBytes + sizeof(Prefix)) * kBeat;
+
+  PacketSink& sink_;
+  std::span<std::uint8_t> packet_;
+  std::uint64_t time_ns_ = 0;
+  alignas(kBeatBytes) std::uint8_t buffer_[kBodyOffset + kMaxBodyBeats * kBeat]{};
+};
+
+template <class Mac, template <class> class Kernel, class Settings>
+class KernelCoder final : public Coder {
+ public:
+  KernelCoder(const Settings& settings, PacketSink& sink) : out_(sink), kernel_(settings) {}
+
+  static std::unique_ptr<Coder> make(const Settings& settings, PacketSink& sink) {
+    return std::make_unique<KernelCoder>(settings, sink);
+  }
+
+  void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
+    Prefix first_bytes{};
+    if (packet.size() >= sizeof(Prefix)) {
+      std::memcpy(first_bytes.bytes, packet.data(), sizeof(Prefix));
+    } else {
+      std::ranges::copy(packet, first_bytes.bytes);
+    }
+    const auto bytes = static_cast<unsigned>(std::min<std::size_t>(packet.size(), UINT32_MAX));
+    const unsigned body_bytes = kernel_.begin(first_bytes, bytes, now_ns, out_);
+    if (body_bytes == 0) return;
+
+    const auto* body = reinterpret_cast<const Beat*>(packet.last(body_bytes).data());
+    const unsigned whole = body_bytes / kBeatBytes;
+    alignas(kBeatBytes) Beat last{};
+    std::memcpy(last.bytes, body + whole, body_bytes % kBeatBytes);
+    for (unsigned number = 0; number < whole; ++number) kernel_.put(number, body[number], out_);
+    if (body_bytes % kBeatBytes != 0) kernel_.put(whole, last, out_);
+    kernel_.end(out_);
+  }
+
+  void advance(std::uint64_t now_ns) override { kernel_.advance(now_ns, out_); }
+  [[nodiscard]] std::uint64_t next_event_ns() const override { return kernel_.next_event_ns(); }
+  [[nodiscard]] NamedCounters counters() const override { return named(kernel_.counters()); }
+
+ private:
+  PacketJoiner<Mac> out_;
+  Kernel<Mac> kernel_;
+};
+
+template <class Mac>
+inline constexpr Makers kMakersFor{KernelCoder<Mac, Encoder, EncoderSettings>::make,
+                                   KernelCoder<Mac, Decoder, DecoderSettings>::make};
+
+}  // namespace burette::codec

@@ -1,0 +1,44 @@
+// How packets and time cross a kernel's boundary.
+//
+// A packet is an envelope followed by the beats of its body. The wire header travels in the
+// envelope, so that bodies are aligned and no kernel shifts bytes. A kernel writes to any `Out`
+// with
+//
+//   void begin(const Envelope&);
+//   void put(unsigned number, const Beat&);  // numbers count up from 0
+//   void end();
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/settings.hpp"
+#include "kernels/wire.hpp"
+
+namespace burette::codec {
+
+inline constexpr unsigned kBeatBytes = 64;
+
+// Bytes past the end of a packet are zero.
+struct Beat {
+  std::uint8_t bytes[kBeatBytes];
+};
+
+constexpr unsigned beats_for(unsigned bytes) { return (bytes + kBeatBytes - 1) / kBeatBytes; }
+
+inline constexpr unsigned kMaxBodyBeats = beats_for(kMaxPacketBytes);
+
+struct Envelope {
+  Prefix prefix;
+  unsigned prefix_bytes;
+  unsigned body_bytes;
+  std::uint64_t time_ns;
+};
+
+inline constexpr std::uint64_t kNeverNs = UINT64_MAX;
+
+// Saturates, so that a deadline beyond the clock's end does not fall into the past.
+constexpr std::uint64_t after(std::uint64_t time_ns, std::uint64_t delay_ns) {
+  return delay_ns > kNeverNs - time_ns ? kNeverNs : time_ns + delay_ns;
+}
+
+}  // namespace burette::codec

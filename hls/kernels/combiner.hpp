@@ -1,0 +1,89 @@
+// Linear combinations of stored symbols: all the arithmetic that is ever done on packet bytes.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/beat.hpp"
+#include "kernels/symbol_store.hpp"
+
+namespace burette::codec {
+
+template <class Mac>
+void copy_beat(Beat& to, const Beat& from) {
+  for (unsigned byte = 0; byte < kBeatBytes; byte += Mac::kLaneBytes) {
+    Mac::store(&to.bytes[byte], Mac::load(&from.bytes[byte]));
+  }
+}
+
+template <class Out>
+void send(const Envelope& envelope, const Beat* body, Out& out) {
+  const unsigned beats = beats_for(envelope.body_bytes);
+  out.begin(envelope);
+  for (unsigned number = 0; number < kMaxBodyBeats && number < beats; ++number) {
+    out.put(number, body[number]);
+  }
+  out.end();
+}
+
+// Makes up to Mac::kRows sums in one pass, reading each symbol once and writing each sum once.
+template <class Mac, unsigned kMaxTerms>
+class Combiner {
+ public:
+  void set_symbol(unsigned term, Symbol symbol) {
+    terms_[term].address = symbol.address;
+    terms_[term].beats = symbol_beats(symbol.body_bytes);
+  }
+
+  void set_coefficient(unsigned row, unsigned term, std::uint8_t coefficient) {
+    terms_[term].factors[row] = Mac::factor(coefficient);
+  }
+
+  // `body_bytes` is that of the longest symbol.
+  template <unsigned kRows = Mac::kRows>
+  void combine(const Beat* store, unsigned rows, unsigned terms, unsigned body_bytes) {
+    // Each number of rows is a separate function, so that its sums can live in registers.
+    if constexpr (kRows > 1) {
+      if (rows < kRows) return combine<kRows - 1>(store, rows, terms, body_bytes);
+    }
+    const unsigned beats = symbol_beats(body_bytes);
+    for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {
+      const unsigned bytes = beat == 0 ? kHeadBytes : kBeatBytes;
+      for (unsigned byte = 0; byte < bytes; byte += Mac::kLaneBytes) {
+        combine_lane<kRows>(store, terms, beat, byte);
+      }
+    }
+  }
+
+  // The symbol that a row summed to.
+  [[nodiscard]] const Beat* sum(unsigned row) const { return sums_[row]; }
+
+ private:
+  struct Term {
+    typename Mac::Factor factors[Mac::kRows];
+    std::uint32_t address;
+    std::uint32_t beats;
+  };
+
+  template <unsigned kRows>
+  void combine_lane(const Beat* store, unsigned terms, unsigned beat, unsigned byte) {
+    typename Mac::Lane sums[kRows];
+#pragma GCC unroll 16
+    for (unsigned row = 0; row < kRows; ++row) sums[row] = Mac::zero();
+    for (unsigned i = 0; i < kMaxTerms && i < terms; ++i) {
+      const Term& term = terms_[i];
+      if (beat >= term.beats) continue;  // its padding is zeros, and is not stored
+      const auto operand = Mac::operand(Mac::load(&store[term.address + beat].bytes[byte]));
+#pragma GCC unroll 16
+      for (unsigned row = 0; row < kRows; ++row) {
+        sums[row] = Mac::mac(sums[row], term.factors[row], operand);
+      }
+    }
+#pragma GCC unroll 16
+    for (unsigned row = 0; row < kRows; ++row) Mac::store(&sums_[row][beat].bytes[byte], sums[row]);
+  }
+
+  Term terms_[kMaxTerms]{};
+  alignas(kBeatBytes) Beat sums_[Mac::kRows][kMaxSymbolBeats]{};
+};
+
+}  // namespace burette::codec

@@ -1,0 +1,45 @@
+// What the kernels count. docs/coding.md says what each counter means, and how they add up.
+#pragma once
+
+#include <cstdint>
+
+namespace burette::codec {
+
+struct EncoderCounters {
+  std::uint64_t source_packets;
+  std::uint64_t source_bytes;
+  std::uint64_t repair_packets;
+  std::uint64_t repair_bytes;
+  std::uint64_t generations;
+  std::uint64_t short_generations;
+  std::uint64_t dropped_truncated;
+  std::uint64_t dropped_oversize;
+};
+
+struct DeliveryCounters {
+  std::uint64_t delivered_packets;
+  std::uint64_t waiting_packets;
+  std::uint64_t held_packets;
+  std::uint64_t forced_packets;
+  std::uint64_t unrecovered_packets;
+  std::uint64_t resyncs;
+};
+
+struct DecoderCounters {
+  std::uint64_t received_packets;
+  std::uint64_t source_packets;
+  std::uint64_t repair_packets;
+  std::uint64_t dropped_truncated;
+  std::uint64_t dropped_oversize;
+  std::uint64_t dropped_unknown;
+  std::uint64_t dropped_duplicate;
+  std::uint64_t dropped_late;
+  std::uint64_t dropped_surplus;
+  std::uint64_t dropped_dependent;
+  std::uint64_t dropped_inconsistent;
+  std::uint64_t recovered_packets;
+  std::uint64_t failed_recoveries;
+  DeliveryCounters delivery;
+};
+
+}  // namespace burette::codec

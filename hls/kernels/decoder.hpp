@@ -1,0 +1,231 @@
+// The decoder kernel. It judges each packet by its header, before any of the body is stored.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/beat.hpp"
+#include "kernels/combiner.hpp"
+#include "kernels/counters.hpp"
+#include "kernels/generation_table.hpp"
+#include "kernels/sequencer.hpp"
+#include "kernels/solver.hpp"
+
+namespace burette::codec {
+
+template <class Mac>
+class Decoder {
+ public:
+  explicit Decoder(const DecoderSettings& settings) : sequencer_(settings) {}
+
+  // Starts a packet. Returns how many of its last bytes to `put` before `end`, or 0 if it is
+  // dropped.
+  template <class Out>
+  unsigned begin(const Prefix& first_bytes, unsigned bytes, std::uint64_t now_ns, Out& out) {
+    advance(now_ns, out);
+    ++counters_.received_packets;
+    if (bytes < kHeaderBytes) return drop(counters_.dropped_truncated);
+    header_ = read_header(first_bytes);
+    const bool is_source = header_.kind == kSourceKind;
+    if (!is_source && header_.kind != kRepairKind) return drop(counters_.dropped_unknown);
+    const unsigned prefix_bytes = is_source ? kHeaderBytes : kRepairPrefixBytes;
+    if (bytes <= prefix_bytes) return drop(counters_.dropped_truncated);
+    const unsigned body_bytes = bytes - prefix_bytes;
+    if (body_bytes > kMaxPacketBytes) return drop(counters_.dropped_oversize);
+
+    position_ = solver_.store().position();
+    return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes, body_bytes);
+  }
+
+  template <class Out>
+  void put(unsigned number, const Beat& beat, Out& /*out*/) {
+    copy_beat<Mac>(solver_.store().beats()[symbol_.address + 1 + number], beat);
+  }
+
+  template <class Out>
+  void end(Out& out) {
+    Deliver<Out> deliver{solver_.store().beats(), out};
+    if (header_.kind == kSourceKind) {
+      end_source(table_[slot_], deliver);
+    } else {
+      end_repair(table_[slot_], deliver);
+    }
+    sequencer_.make_room(solver_.store(), Solver<Mac>::kMarginBeats, deliver);
+  }
+
+  template <class Out>
+  void advance(std::uint64_t now_ns, Out& out) {
+    Deliver<Out> deliver{solver_.store().beats(), out};
+    sequencer_.advance(now_ns, deliver);
+  }
+
+  [[nodiscard]] std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
+
+  [[nodiscard]] DecoderCounters counters() const {
+    DecoderCounters counters = counters_;
+    counters.delivery = sequencer_.counters();
+    // Until the next source packet, only repair can show that a generation lost its last ones.
+    const std::uint32_t slot = table_.find(sequencer_.newest_tag());
+    if (slot != GenerationTable::kAbsent && table_[slot].repairs != 0) {
+      counters.delivery.unrecovered_packets += table_[slot].size - table_[slot].extent;
+    }
+    return counters;
+  }
+
+ private:
+  // An encoder that restarts into generations that are remembered looks late or inconsistent.
+  // It is believed once nothing else has come for this long, and for this many packets.
+  static constexpr std::uint64_t kRefusalNs = 1'000'000'000;
+  static constexpr unsigned kRefusals = 4;
+
+  template <class Out>
+  struct Deliver {
+    const Beat* store;
+    Out& out;
+
+    void operator()(Symbol symbol, std::uint64_t time_ns) {
+      send({{}, 0, symbol.body_bytes, time_ns}, &store[symbol.address + 1], out);
+    }
+  };
+
+  static unsigned drop(std::uint64_t& reason) {
+    ++reason;
+    return 0;
+  }
+
+  [[nodiscard]] Place place() const { return {header_.tag, header_.sequence_or_key}; }
+
+  [[nodiscard]] bool source_contradicts(const GenerationRecord& record) const {
+    const unsigned index = header_.index_or_size;
+    const auto first_sequence = static_cast<std::uint16_t>(header_.sequence_or_key - index);
+    return (record.sources != 0 && first_sequence != record.first_sequence) ||
+           (record.solved && index >= record.size);
+  }
+
+  bool has_refused_enough() {
+    if (refusals_ == 0) first_refusal_ns_ = sequencer_.now_ns();
+    if (refusals_ < kRefusals) ++refusals_;
+    return refusals_ == kRefusals && sequencer_.now_ns() - first_refusal_ns_ >= kRefusalNs;
+  }
+
+  template <class Out>
+  unsigned begin_source(unsigned body_bytes, Out& out) {
+    const unsigned index = header_.index_or_size;
+    if (index >= kMaxGenerationSize) return drop(counters_.dropped_inconsistent);
+    slot_ = table_.find(header_.tag);
+    const bool absent = slot_ == GenerationTable::kAbsent;
+    if (absent ? table_.has_outlived(header_.tag) : source_contradicts(table_[slot_])) {
+      if (!absent && table_[slot_].stray && sequencer_.expects(place())) {
+        table_.renew(slot_, header_.tag, position_);
+      } else if (has_refused_enough()) {
+        Deliver<Out> deliver{solver_.store().beats(), out};
+        sequencer_.restart(deliver);
+        table_.clear();
+        slot_ = table_.create(header_.tag, position_);
+      } else {
+        return drop(absent ? counters_.dropped_late : counters_.dropped_inconsistent);
+      }
+    } else if (absent) {
+      slot_ = table_.create(header_.tag, position_);
+    } else if (table_[slot_].has(index)) {
+      return drop(counters_.dropped_duplicate);
+    }
+    refusals_ = 0;
+    symbol_ = solver_.store().append_source(body_bytes, header_.sequence_or_key);
+    return body_bytes;
+  }
+
+  template <class Out>
+  void end_source(GenerationRecord& record, Deliver<Out>& deliver) {
+    const unsigned index = header_.index_or_size;
+    ++counters_.source_packets;
+    // A source packet is of use by itself, so it outweighs repair that disagrees with it.
+    if (index >= record.size || symbol_.body_bytes > record.repair_bytes ||
+        !solver_.keeps(record)) {
+      record.forget_repair();
+    }
+    record.stray = record.sources == 0 && !sequencer_.expects(place());
+    record.add(index, header_.sequence_or_key, symbol_.body_bytes);
+    solver_.add_source(record, index, symbol_);
+    sequencer_.offer(place(), index, symbol_, position_, deliver);
+    recover(record, deliver);
+  }
+
+  unsigned begin_repair(const Prefix& prefix, unsigned body_bytes) {
+    const unsigned size = header_.index_or_size;
+    if (size == 0) return drop(counters_.dropped_inconsistent);
+    slot_ = table_.find(header_.tag);
+    if (slot_ == GenerationTable::kAbsent) {
+      if (table_.has_outlived(header_.tag)) return drop(counters_.dropped_late);
+      slot_ = table_.create(header_.tag, position_);
+    }
+    GenerationRecord& record = table_[slot_];
+    if (size < record.extent || body_bytes < record.longest_bytes) {
+      return drop(counters_.dropped_inconsistent);
+    }
+    if (record.sources == size) {
+      return drop(body_bytes == record.longest_bytes ? counters_.dropped_surplus
+                                                     : counters_.dropped_inconsistent);
+    }
+    if (record.size != 0 && (size != record.size || body_bytes < record.repair_bytes)) {
+      return drop(counters_.dropped_inconsistent);
+    }
+    if (!solver_.keeps(record)) return drop(counters_.dropped_late);
+    if (body_bytes > record.repair_bytes) record.forget_repair();  // any earlier was cut short
+    if (solver_.has_key(record, header_.sequence_or_key)) return drop(counters_.dropped_duplicate);
+
+    record.size = header_.index_or_size;
+    record.repair_bytes = static_cast<std::uint16_t>(body_bytes);
+    symbol_ = solver_.append_repair(size, body_bytes);
+    Beat& head = solver_.store().beats()[symbol_.address];
+    head = {};
+    for (unsigned i = 0; i < kHeadBytes; ++i) head.bytes[i] = prefix.bytes[kHeaderBytes + i];
+    return body_bytes;
+  }
+
+  template <class Out>
+  void end_repair(GenerationRecord& record, Deliver<Out>& deliver) {
+    if (!solver_.add_repair(record, header_.sequence_or_key, symbol_)) {
+      ++counters_.dropped_dependent;
+    } else {
+      ++(recover(record, deliver) ? counters_.repair_packets : counters_.dropped_inconsistent);
+    }
+  }
+
+  // Recovers the missing packets if there are equations enough. False if they prove to be wrong.
+  template <class Out>
+  bool recover(GenerationRecord& record, Deliver<Out>& deliver) {
+    const unsigned missing = record.rank;
+    if (missing == 0 || record.sources + missing < record.size) return true;
+    if (!solver_.solve(record)) {
+      ++counters_.failed_recoveries;
+      record.forget_repair();
+      return false;
+    }
+    for (unsigned i = 0; i < kMaxGenerationSize && i < missing; ++i) {
+      const auto& packet = solver_.recovered(i);
+      record.add(packet.index, packet.sequence, packet.symbol.body_bytes);
+      sequencer_.offer({record.tag, packet.sequence}, packet.index, packet.symbol, packet.position,
+                       deliver);
+    }
+    counters_.recovered_packets += missing;
+    record.repairs = record.rank = 0;
+    record.solved = true;
+    record.stray = false;
+    return true;
+  }
+
+  // The packet that is coming in.
+  Header header_{};
+  Symbol symbol_{};
+  Position position_ = 0;
+  std::uint32_t slot_ = 0;
+
+  unsigned refusals_ = 0;
+  std::uint64_t first_refusal_ns_ = 0;
+  DecoderCounters counters_{};
+  Sequencer sequencer_;
+  GenerationTable table_;
+  Solver<Mac> solver_;
+};
+
+}  // namespace burette::codec

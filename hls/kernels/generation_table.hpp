@@ -1,0 +1,102 @@
+// What the decoder remembers of each generation. It outlasts the symbols, to refuse duplicates.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/symbol_store.hpp"
+#include "kernels/wire.hpp"
+
+namespace burette::codec {
+
+struct GenerationRecord {
+  Tag tag;
+  std::uint32_t last_source;  // the newest links of its two chains of symbols
+  std::uint32_t last_repair;
+  std::uint16_t first_sequence;  // once a source packet is known
+  std::uint16_t longest_bytes;   // of the source packets
+  std::uint16_t repair_bytes;    // while it has repair
+  std::uint8_t size;             // while it has repair, or once it is solved
+  std::uint8_t extent;           // one more than the highest index known
+  std::uint8_t sources;
+  std::uint8_t repairs;
+  std::uint8_t rank;  // equations that each stand for one missing packet
+  bool solved;
+  bool stray;            // all it has is one packet that did not fit the sequence
+  Position start;        // none of its symbols is older
+  std::uint64_t serial;  // in order of creation, from 1
+  std::uint64_t known[4];
+
+  [[nodiscard]] bool has(unsigned index) const { return known[index / 64] >> index % 64 & 1; }
+
+  void add(unsigned index, std::uint16_t sequence, std::uint16_t bytes) {
+    known[index / 64] |= std::uint64_t{1} << index % 64;
+    first_sequence = static_cast<std::uint16_t>(sequence - index);
+    if (index >= extent) extent = static_cast<std::uint8_t>(index + 1);
+    if (bytes > longest_bytes) longest_bytes = bytes;
+    ++sources;
+  }
+
+  void forget_repair() { repair_bytes = size = repairs = rank = 0; }
+};
+
+// Each set has two records, so that a stray packet or a new run cannot evict a recent generation.
+// Records go by their whole tag: the table has no notion of a current run that could be upset.
+class GenerationTable {
+ public:
+  static constexpr std::uint32_t kSets = 1 << 14;
+  static constexpr std::uint32_t kRecords = 2 * kSets;
+  static constexpr std::uint32_t kAbsent = kRecords;
+
+  [[nodiscard]] std::uint32_t find(Tag tag) const {
+    const std::uint32_t first = first_of_set(tag);
+    for (std::uint32_t slot = first; slot < first + 2; ++slot) {
+      if (in_use(slot) && records_[slot].tag == tag) return slot;
+    }
+    return kAbsent;
+  }
+
+  // For an absent tag: later generations of its run fill its set, so it may have been delivered.
+  [[nodiscard]] bool has_outlived(Tag tag) const {
+    const std::uint32_t first = first_of_set(tag);
+    return follows(first, tag) && follows(first + 1, tag);
+  }
+
+  std::uint32_t create(Tag tag, Position start) {
+    const std::uint32_t first = first_of_set(tag);
+    const std::uint32_t slot = first + (records_[first + 1].serial < records_[first].serial);
+    renew(slot, tag, start);
+    return slot;
+  }
+
+  void renew(std::uint32_t slot, Tag tag, Position start) {
+    records_[slot] = {};
+    records_[slot].tag = tag;
+    records_[slot].start = start;
+    records_[slot].serial = ++created_;
+  }
+
+  void clear() { cleared_ = created_; }
+
+  GenerationRecord& operator[](std::uint32_t slot) { return records_[slot]; }
+  const GenerationRecord& operator[](std::uint32_t slot) const { return records_[slot]; }
+
+ private:
+  // A generation further behind than this is taken for a restart.
+  static constexpr std::uint32_t kLateGenerations = 1 << 20;
+
+  static std::uint32_t first_of_set(Tag tag) { return tag % kSets * 2; }
+
+  [[nodiscard]] bool in_use(std::uint32_t slot) const { return records_[slot].serial > cleared_; }
+
+  [[nodiscard]] bool follows(std::uint32_t slot, Tag tag) const {
+    const Tag other = records_[slot].tag;
+    return in_use(slot) && same_run(tag, other) &&
+           generations_between(tag, other) <= kLateGenerations;
+  }
+
+  std::uint64_t created_ = 0;
+  std::uint64_t cleared_ = 0;
+  GenerationRecord records_[kRecords]{};
+};
+
+}  // namespace burette::codec

@@ -1,0 +1,225 @@
+// Decides when each packet leaves the decoder. It delivers whatever it is offered, exactly once.
+//
+// It follows one stream of sequence numbers. The window runs from the next packet to leave to the
+// highest seen; each slot in it holds a packet or is a gap. A packet outside it leaves at once.
+// `deliver(Symbol, time_ns)` sends a packet on.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/beat.hpp"
+#include "kernels/counters.hpp"
+#include "kernels/symbol_store.hpp"
+
+namespace burette::codec {
+
+// A source packet's place in its sender's stream.
+struct Place {
+  Tag tag;
+  std::uint16_t sequence;
+};
+
+class Sequencer {
+ public:
+  explicit Sequencer(const DecoderSettings& settings)
+      : max_wait_ns_(settings.in_order ? settings.max_wait_ns : 0), pace_bps_(settings.pace_bps) {}
+
+  // Whether a packet belongs in the window, or a little beyond it.
+  [[nodiscard]] bool expects(Place place) const {
+    return following_ && can_follow(passed_, place, std::min(span_ + kMaxGap, kMaxDistance));
+  }
+
+  // The symbol must stay in the store, from `position` on, until it is delivered.
+  template <class Deliver>
+  void offer(Place place, unsigned index, Symbol symbol, Position position, Deliver& deliver) {
+    ++counters_.waiting_packets;
+    if (!following_) {
+      follow({place.tag, static_cast<std::uint16_t>(place.sequence - index - 1)});
+    } else if (!expects(place)) {
+      if (is_overdue(place)) {
+        if (counters_.unrecovered_packets != 0) --counters_.unrecovered_packets;
+        return emit(symbol, now_ns_, deliver);
+      }
+      // One stranger may be a stray. Two in a row are a restart, or the end of an outage.
+      if (!has_stranger_ || !can_follow(stranger_, place, kMaxGap)) {
+        stranger_ = place;
+        has_stranger_ = true;
+        return emit(symbol, now_ns_, deliver);
+      }
+      follow_stranger(deliver);
+    }
+    has_stranger_ = false;
+    enter(place, symbol, position, deliver);
+  }
+
+  template <class Deliver>
+  void advance(std::uint64_t now_ns, Deliver& deliver) {
+    for (unsigned i = 0; i < kSlots && span_ != 0; ++i) {
+      const std::uint64_t due_ns = next_event_ns();
+      if (due_ns > now_ns) break;
+      now_ns_ = due_ns;
+      pass(deliver);
+    }
+    now_ns_ = std::max(now_ns_, now_ns);
+  }
+
+  // Releases, ahead of their time, the packets that `margin_beats` more would overwrite.
+  template <class Store, class Deliver>
+  void make_room(const Store& store, unsigned margin_beats, Deliver& deliver) {
+    for (unsigned i = 0; i < kSlots && span_ != 0; ++i) {
+      if (store.keeps(slot(1).opened_at, margin_beats)) break;
+      force(deliver);
+    }
+    advance(now_ns_, deliver);
+  }
+
+  // Releases everything, and takes the next packet for the start of a stream.
+  template <class Deliver>
+  void restart(Deliver& deliver) {
+    for (unsigned i = 0; i < kSlots && span_ != 0; ++i) force(deliver);
+    following_ = false;
+    ++counters_.resyncs;
+  }
+
+  [[nodiscard]] std::uint64_t next_event_ns() const {
+    if (span_ == 0) return kNeverNs;
+    const Slot& first = slots_[(passed_.sequence + 1) % kSlots];
+    const std::uint64_t give_up_ns = after(first.opened_ns, max_wait_ns_);
+    return std::max(now_ns_,
+                    first.full ? std::min(paced_ns_, after(give_up_ns, max_wait_ns_)) : give_up_ns);
+  }
+
+  [[nodiscard]] std::uint64_t now_ns() const { return now_ns_; }
+  [[nodiscard]] Tag newest_tag() const { return newest_tag_; }
+  [[nodiscard]] DeliveryCounters counters() const { return counters_; }
+
+ private:
+  static constexpr unsigned kSlots = 1 << 15;
+  static constexpr unsigned kMaxGap = 4096;  // a longer one is an outage, and is not waited for
+  static constexpr unsigned kMaxDistance = UINT16_MAX;
+  static constexpr std::uint32_t kMaxHistory = 1 << 15;  // generations
+
+  struct Slot {
+    // When the window first reached this slot. Both rise along the window, so the first is oldest.
+    std::uint64_t opened_ns;
+    Position opened_at;
+    std::uint64_t arrival_ns;
+    Symbol symbol;
+    Tag tag;
+    bool full;
+  };
+
+  static unsigned distance(Place from, Place to) {
+    return static_cast<std::uint16_t>(to.sequence - from.sequence);
+  }
+
+  // Generations hold 1 to 255 packets, so the two numbers check each other. That also tells a
+  // packet ahead from one that is a whole wrap of the sequence number behind.
+  static bool can_follow(Place from, Place to, unsigned max_distance) {
+    const unsigned packets = distance(from, to);
+    const std::uint32_t generations = generations_between(from.tag, to.tag);
+    return same_run(from.tag, to.tag) && packets != 0 && packets <= max_distance &&
+           generations <= packets && packets <= (generations + 1) * kMaxGenerationSize;
+  }
+
+  // The window has passed it.
+  [[nodiscard]] bool is_overdue(Place place) const {
+    return same_run(place.tag, passed_.tag) &&
+           generations_between(place.tag, passed_.tag) <= history_;
+  }
+
+  Slot& slot(unsigned ahead) { return slots_[(passed_.sequence + ahead) % kSlots]; }
+
+  void follow(Place passed) {
+    following_ = true;
+    passed_ = passed;
+    newest_tag_ = passed.tag;
+    history_ = 0;
+  }
+
+  void move_to(Tag tag) {
+    history_ = std::min(history_ + generations_between(passed_.tag, tag), kMaxHistory);
+    passed_.tag = tag;
+  }
+
+  template <class Deliver>
+  void follow_stranger(Deliver& deliver) {
+    restart(deliver);
+    if (!can_follow(passed_, stranger_, kMaxDistance)) return follow(stranger_);
+    // The same stream after an outage, of a length that the sequence number can still tell.
+    counters_.unrecovered_packets += distance(passed_, stranger_) - 1;
+    following_ = true;
+    move_to(stranger_.tag);
+    passed_ = stranger_;
+  }
+
+  template <class Deliver>
+  void enter(Place place, Symbol symbol, Position position, Deliver& deliver) {
+    for (unsigned i = 0; i < kMaxGap && distance(passed_, place) > kSlots; ++i) force(deliver);
+    const unsigned ahead = distance(passed_, place);
+    if (ahead > span_) newest_tag_ = place.tag;
+    if (ahead == 1 && span_ == 0) {
+      move_to(place.tag);
+      ++passed_.sequence;
+      return emit(symbol, now_ns_, deliver);
+    }
+    for (unsigned i = 0; i < kMaxGap && span_ < ahead; ++i) {
+      slot(++span_) = {now_ns_, position, 0, {}, 0, false};
+    }
+    Slot& own = slot(ahead);
+    if (own.full) return emit(symbol, now_ns_, deliver);  // a stray took its number
+    own = {own.opened_ns, own.opened_at, now_ns_, symbol, place.tag, true};
+    advance(now_ns_, deliver);
+  }
+
+  // Delivers the window's first packet, or gives up its first gap.
+  template <class Deliver>
+  void pass(Deliver& deliver) {
+    const Slot& first = slot(1);
+    ++passed_.sequence;
+    --span_;
+    if (!first.full) {
+      ++counters_.unrecovered_packets;
+      return;
+    }
+    move_to(first.tag);
+    emit(first.symbol, first.arrival_ns, deliver);
+    if (pace_bps_ != 0) {
+      const std::uint64_t work = first.symbol.body_bytes * 8'000'000'000ULL + pace_remainder_;
+      paced_ns_ = after(now_ns_, work / pace_bps_);
+      pace_remainder_ = work % pace_bps_;
+    }
+  }
+
+  template <class Deliver>
+  void force(Deliver& deliver) {
+    if (slot(1).full) ++counters_.forced_packets;
+    pass(deliver);
+  }
+
+  template <class Deliver>
+  void emit(Symbol symbol, std::uint64_t arrival_ns, Deliver& deliver) {
+    --counters_.waiting_packets;
+    ++counters_.delivered_packets;
+    if (arrival_ns < now_ns_) ++counters_.held_packets;
+    deliver(symbol, now_ns_);
+  }
+
+  std::uint64_t max_wait_ns_;
+  std::uint64_t pace_bps_;
+  std::uint64_t now_ns_ = 0;
+  std::uint64_t paced_ns_ = 0;  // when the next packet of a backlog may leave
+  std::uint64_t pace_remainder_ = 0;
+  bool following_ = false;
+  bool has_stranger_ = false;
+  Place passed_{};  // the number before the window, and the tag of the last packet to leave it
+  Place stranger_{};
+  Tag newest_tag_ = 0;
+  unsigned span_ = 0;
+  std::uint32_t history_ = 0;  // generations that the window has passed in this stream
+  DeliveryCounters counters_{};
+  Slot slots_[kSlots]{};
+};
+
+}  // namespace burette::codec
