@@ -1,0 +1,171 @@
+"""Reaches the registers of an RTL block by name, and lays out the memory that they point to."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+from importlib.resources import files
+from math import ceil, floor
+from typing import Protocol, TypedDict
+
+from burette.errors import BuretteError
+
+Write = tuple[int, int]
+"""An address and a 32-bit value."""
+
+ETHERNET_HEADER_BYTES = 14
+MAX_FRAME_BYTES = 9216
+SMALLEST_PACKET_BYTES = 20
+"""A bare IPv4 header. Memory suffices for any mix of packets of this size or more."""
+
+_BUS_BITS = 32
+_WIDEST_WORD_BYTES = 64
+_DESCRIPTOR_BYTES = 16
+_BYTE_TIME_ONE_NS = 1 << 40
+_MAX_MEMORY_BYTES = _DESCRIPTOR_BYTES << 31
+# Frames that hold memory but count against no queue: 16 with the reader, and a few in between.
+_FRAMES_IN_TRANSIT = 24
+
+
+class RegisterBus(Protocol):
+    def read(self, addresses: Sequence[int]) -> list[int]: ...
+
+    def write(self, address: int, value: int) -> None: ...
+
+
+class _Field(TypedDict):
+    lsb: int
+    bits: int
+    reset: int | None
+
+
+class _Register(TypedDict):
+    address: int
+    bits: int
+    counter: bool
+    fields: dict[str, _Field]
+
+
+@dataclass(frozen=True)
+class Ring:
+    """A stretch of memory that holds either frames or descriptors."""
+
+    size_bytes: int
+    holds_frames: bool
+
+
+def frame_ring(charged_bytes: float, overhead_bytes: int) -> Ring:
+    """Room for frames of this total charge, at the frame size that wastes most of its words."""
+    one_word = Fraction(_WIDEST_WORD_BYTES, SMALLEST_PACKET_BYTES + overhead_bytes)
+    two_words = Fraction(
+        2 * _WIDEST_WORD_BYTES, _WIDEST_WORD_BYTES + 1 - ETHERNET_HEADER_BYTES + overhead_bytes
+    )
+    largest = Fraction(
+        MAX_FRAME_BYTES, MAX_FRAME_BYTES - _WIDEST_WORD_BYTES - ETHERNET_HEADER_BYTES
+    )
+    size_bytes = charged_bytes * max(one_word, two_words, largest)
+    return Ring(_whole_words(size_bytes + _FRAMES_IN_TRANSIT * MAX_FRAME_BYTES), holds_frames=True)
+
+
+def descriptor_ring(charged_bytes: float, overhead_bytes: int) -> Ring:
+    packets = charged_bytes / (SMALLEST_PACKET_BYTES + overhead_bytes) + _FRAMES_IN_TRANSIT
+    return Ring(_whole_words(packets * _DESCRIPTOR_BYTES), holds_frames=False)
+
+
+def total_bytes(rings: Mapping[str, Ring]) -> int:
+    size_bytes = sum(ring.size_bytes for ring in rings.values())
+    if size_bytes > _MAX_MEMORY_BYTES:
+        raise BuretteError(
+            f"These settings need {size_bytes / 1e9:.0f} GB for packets, and a block can address "
+            f"{_MAX_MEMORY_BYTES / 1e9:.0f} GB. Lower the rate, the delay or the queue."
+        )
+    return size_bytes
+
+
+def byte_time(rate_bps: float) -> int:
+    """Rounds down, so that a finish time that is a whole nanosecond is not rounded up past it."""
+    return floor(8 * 10**9 * _BYTE_TIME_ONE_NS / Fraction(rate_bps))
+
+
+def _whole_words(size_bytes: float) -> int:
+    return ceil(size_bytes / _WIDEST_WORD_BYTES) * _WIDEST_WORD_BYTES
+
+
+class RegisterMap:
+    """The registers of one kind of block, as its SystemRDL file declares them."""
+
+    def __init__(self, block: str) -> None:
+        self._block = block
+        text = (files("burette") / "_native" / "registers.json").read_text()
+        self._registers: dict[str, _Register] = json.loads(text)[block]
+
+    def pack(self, name: str, **values: int) -> int:
+        fields = self._registers[name]["fields"]
+        for field, value in values.items():
+            self._check_fits(name, value, fields[field]["bits"])
+        return sum(value << fields[field]["lsb"] for field, value in values.items())
+
+    def writes(self, values: Mapping[str, int]) -> list[Write]:
+        writes: list[Write] = []
+        for name, value in values.items():
+            fields = self._registers[name]["fields"].values()
+            self._check_fits(name, value, max(field["lsb"] + field["bits"] for field in fields))
+            for word, address in enumerate(self._addresses(name)):
+                writes.append((address, value >> word * _BUS_BITS & (1 << _BUS_BITS) - 1))
+        return writes
+
+    def write(self, bus: RegisterBus, values: Mapping[str, int]) -> None:
+        for address, value in self.writes(values):
+            bus.write(address, value)
+
+    def read(self, bus: RegisterBus, names: Iterable[str]) -> dict[str, int]:
+        addresses = {name: self._addresses(name) for name in names}
+        words = iter(bus.read([address for group in addresses.values() for address in group]))
+        return {
+            name: sum(next(words) << word * _BUS_BITS for word in range(len(group)))
+            for name, group in addresses.items()
+        }
+
+    def check_identity(self, bus: RegisterBus) -> None:
+        for name, found in self.read(bus, ["identity", "map_version"]).items():
+            expected = self._registers[name]["fields"]["value"]["reset"]
+            if found != expected:
+                raise BuretteError(
+                    f"The {self._block}'s {name} register reads {found:#x}, not {expected:#x}. "
+                    "Build the hardware and burette from the same sources."
+                )
+
+    def place_rings(self, bus: RegisterBus, rings: Mapping[str, Ring]) -> None:
+        """Puts the rings one after another from address 0."""
+        frame_word_bytes = self.read(bus, ["data_width"])["data_width"] // 8
+        start = 0
+        for name, ring in rings.items():
+            word_bytes = frame_word_bytes if ring.holds_frames else _DESCRIPTOR_BYTES
+            value = self.pack(name, base=start // word_bytes, words=ring.size_bytes // word_bytes)
+            self.write(bus, {name: value})
+            start += ring.size_bytes
+
+    def counters(self, bus: RegisterBus) -> dict[str, int]:
+        """NAME_packets and NAME_bytes for each counter, all from one instant."""
+        self.write(bus, {"control": self.pack("control", snapshot=1)})
+        names = [name for name, register in self._registers.items() if register["counter"]]
+        counters: dict[str, int] = {}
+        for name, value in self.read(bus, names).items():
+            counters[f"{name}_bytes"], counters[f"{name}_packets"] = divmod(value, 1 << 64)
+        return counters
+
+    def _addresses(self, name: str) -> range:
+        register = self._registers[name]
+        return range(register["address"], register["address"] + register["bits"] // 8, 4)
+
+    def _check_fits(self, name: str, value: int, bits: int) -> None:
+        if not 0 <= value < 1 << bits:
+            raise BuretteError(
+                f"The {self._block}'s {name} cannot be {value}. Keep it from 0 to {(1 << bits) - 1}."
+            )
+
+
+@cache
+def register_map(block: str) -> RegisterMap:
+    return RegisterMap(block)

@@ -1,0 +1,72 @@
+"""Sets up the RTL titrator and reads its counters."""
+
+from dataclasses import dataclass
+
+from burette.devices.registers import (
+    RegisterBus,
+    Ring,
+    byte_time,
+    descriptor_ring,
+    frame_ring,
+    register_map,
+    total_bytes,
+)
+
+
+@dataclass(frozen=True)
+class TitratorConfig:
+    rate_bps: float
+    shock_absorber_bytes: int
+    residual_bytes: int
+    redundancy_bytes: int
+    timeout_ns: int
+    margin: int
+    udp_port: int
+    overhead_bytes: int = 0
+
+    @property
+    def memory_bytes(self) -> int:
+        return total_bytes(_rings(self))
+
+
+class Titrator:
+    def __init__(self, bus: RegisterBus) -> None:
+        self._bus = bus
+        self._registers = register_map("titrator")
+
+    def start(self, config: TitratorConfig) -> None:
+        """Sets up a titrator that has carried nothing yet, in `config.memory_bytes`."""
+        registers = self._registers
+        registers.check_identity(self._bus)
+        registers.place_rings(self._bus, _rings(config))
+        registers.write(
+            self._bus,
+            {
+                "overhead": config.overhead_bytes,
+                "byte_time": byte_time(config.rate_bps),
+                "timeout_ns": config.timeout_ns,
+                "shock_absorber_limit": config.shock_absorber_bytes,
+                "redundancy_limit": config.redundancy_bytes,
+                "residual_limit": config.residual_bytes,
+                "margin": config.margin,
+                "udp_port": config.udp_port,
+                "control": registers.pack("control", apply=1),
+            },
+        )
+
+    def counters(self) -> dict[str, int]:
+        return self._registers.counters(self._bus)
+
+
+def _rings(config: TitratorConfig) -> dict[str, Ring]:
+    overhead_bytes = config.overhead_bytes
+    main_bytes = config.shock_absorber_bytes + config.residual_bytes
+    # Repair that is dropped keeps its place until the admitted repair before it has left.
+    repair_bytes = 2 * config.redundancy_bytes + config.residual_bytes
+    return {
+        "main_frame_ring": frame_ring(main_bytes, overhead_bytes),
+        "repair_frame_ring": frame_ring(repair_bytes, overhead_bytes),
+        "shock_absorber_ring": descriptor_ring(config.shock_absorber_bytes, overhead_bytes),
+        "redundancy_ring": descriptor_ring(config.redundancy_bytes, overhead_bytes),
+        "residual_ring": descriptor_ring(config.residual_bytes, overhead_bytes),
+    }

@@ -1,0 +1,35 @@
+// The packets and bytes that one part of a block holds now.
+module gauge
+  import burette_pkg::*;
+#(
+    parameter int ByteBits = 32
+) (
+    input logic clk_i,
+    input logic rst_i,
+
+    input  logic                add_i,
+    input  charge_t             add_bytes_i,
+    input  logic                remove_i,
+    input  charge_t             remove_bytes_i,
+    output logic [        31:0] packets_o,
+    output logic [ByteBits-1:0] bytes_o,
+
+    input  logic   reg_clk_i,
+    input  logic   snapshot_i,
+    output tally_t snapshot_o
+);
+  always_ff @(posedge clk_i) begin
+    if (rst_i) begin
+      packets_o <= '0;
+      bytes_o   <= '0;
+    end else if (add_i || remove_i) begin
+      packets_o <= packets_o + 32'(add_i) - 32'(remove_i);
+      bytes_o <= bytes_o + (add_i ? ByteBits'(add_bytes_i) : '0) -
+                 (remove_i ? ByteBits'(remove_bytes_i) : '0);
+    end
+  end
+
+  always_ff @(posedge reg_clk_i) begin
+    if (snapshot_i) snapshot_o <= '{packets: 64'(packets_o), bytes: 64'(bytes_o)};
+  end
+endmodule

@@ -1,0 +1,554 @@
+// The three-buffer titrator: repair packets get onto the link only when it has room and they are
+// still needed. docs/rtl.md describes the ports and the exact behaviour.
+module titrator
+  import burette_pkg::*;
+  import titrator_pkg::*;
+#(
+    parameter int DataWidth = 512,
+    parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
+    parameter int GenerationSlots = 1024
+) (
+    input logic clk_i,
+    input logic reg_clk_i,  // the same clock, except that a simulator may stop it between accesses
+    input logic rst_i,
+
+    input  time_ns_t now_i,
+    output logic     settled_o,
+    output logic     idle_o,
+    output logic     event_valid_o,
+    output time_ns_t event_ns_o,
+    output logic     departure_valid_o,
+    output time_ns_t departure_ns_o,
+
+    input  logic [  DataWidth-1:0] s_axis_tdata,
+    input  logic [DataWidth/8-1:0] s_axis_tkeep,
+    input  logic                   s_axis_tlast,
+    input  logic                   s_axis_tvalid,
+    output logic                   s_axis_tready,
+
+    output logic [  DataWidth-1:0] m_axis_tdata,
+    output logic [DataWidth/8-1:0] m_axis_tkeep,
+    output logic                   m_axis_tlast,
+    output time_ns_t               m_axis_tuser,
+    output logic                   m_axis_tvalid,
+    input  logic                   m_axis_tready,
+
+    output logic                 frame_wr_valid_o,
+    input  logic                 frame_wr_ready_i,
+    output address_t             frame_wr_addr_o,
+    output logic [DataWidth-1:0] frame_wr_data_o,
+    input  logic                 frame_wr_done_i,
+    output logic                 frame_rd_valid_o,
+    input  logic                 frame_rd_ready_i,
+    output address_t             frame_rd_addr_o,
+    input  logic                 frame_rsp_valid_i,
+    output logic                 frame_rsp_ready_o,
+    input  logic [DataWidth-1:0] frame_rsp_data_i,
+
+    output logic     [2:0]                      desc_wr_valid_o,
+    input  logic     [2:0]                      desc_wr_ready_i,
+    output address_t [2:0]                      desc_wr_addr_o,
+    output logic     [2:0][DescriptorWidth-1:0] desc_wr_data_o,
+    input  logic     [2:0]                      desc_wr_done_i,
+    output logic     [2:0]                      desc_rd_valid_o,
+    input  logic     [2:0]                      desc_rd_ready_i,
+    output address_t [2:0]                      desc_rd_addr_o,
+    input  logic     [2:0]                      desc_rsp_valid_i,
+    input  logic     [2:0][DescriptorWidth-1:0] desc_rsp_data_i,
+
+    input  logic        s_axil_awvalid,
+    output logic        s_axil_awready,
+    input  logic [ 9:0] s_axil_awaddr,
+    input  logic [ 2:0] s_axil_awprot,
+    input  logic        s_axil_wvalid,
+    output logic        s_axil_wready,
+    input  logic [31:0] s_axil_wdata,
+    input  logic [ 3:0] s_axil_wstrb,
+    output logic        s_axil_bvalid,
+    input  logic        s_axil_bready,
+    output logic [ 1:0] s_axil_bresp,
+    input  logic        s_axil_arvalid,
+    output logic        s_axil_arready,
+    input  logic [ 9:0] s_axil_araddr,
+    input  logic [ 2:0] s_axil_arprot,
+    output logic        s_axil_rvalid,
+    input  logic        s_axil_rready,
+    output logic [31:0] s_axil_rdata,
+    output logic [ 1:0] s_axil_rresp
+);
+  localparam int AbsorberPort = 0, RedundancyPort = 1, ResidualPort = 2;
+  localparam int WordShift = $clog2(DataWidth / 8);
+
+  // Settings
+
+  titrator_regs_pkg::titrator_regs__in_t  status;
+  titrator_regs_pkg::titrator_regs__out_t written;
+
+  titrator_regs registers (
+      .clk     (reg_clk_i),
+      .rst     (rst_i),
+      .hwif_in (status),
+      .hwif_out(written),
+      .*
+  );
+
+  byte_time_t byte_time_q;
+  duration_ns_t timeout_ns_q;
+  logic [31:0] absorber_limit_q, redundancy_limit_q, residual_limit_q;
+  logic [7:0] margin_q;
+  logic [15:0] udp_port_q;
+
+  always_ff @(posedge reg_clk_i) begin
+    if (written.control.apply.value || rst_i) begin
+      byte_time_q <= {written.byte_time.high.value, written.byte_time.low.value};
+      timeout_ns_q <= {written.timeout_ns.high.value, written.timeout_ns.low.value};
+      absorber_limit_q <= written.shock_absorber_limit.bytes.value;
+      redundancy_limit_q <= written.redundancy_limit.bytes.value;
+      residual_limit_q <= written.residual_limit.bytes.value;
+      margin_q <= written.margin.packets.value;
+      udp_port_q <= written.udp_port.port.value;
+    end
+  end
+
+  overhead_t overhead;
+  region_t rings[2], absorber_region, redundancy_region, residual_region;
+  logic snapshot_i;
+
+  assign overhead = written.overhead.bytes.value;
+  assign rings[0] = '{written.main_frame_ring.base.value, written.main_frame_ring.words.value};
+  assign rings[1] = '{written.repair_frame_ring.base.value, written.repair_frame_ring.words.value};
+  assign absorber_region = '{
+          written.shock_absorber_ring.base.value,
+          written.shock_absorber_ring.words.value
+      };
+  assign redundancy_region = '{
+          written.redundancy_ring.base.value,
+          written.redundancy_ring.words.value
+      };
+  assign residual_region = '{written.residual_ring.base.value, written.residual_ring.words.value};
+  assign snapshot_i = written.control.snapshot.value;
+  assign status.data_width.bits.next = 16'(DataWidth);
+
+  time_ns_t now_q;
+  always_ff @(posedge clk_i) now_q <= now_i;
+
+  // Arrival
+
+  logic metered_valid, metered_ready, metered_last, metered_blank;
+  logic beat_valid, beat_ready, beat_last, beat_blank, classifier_settled;
+  logic [DataWidth-1:0] metered_data, beat_data;
+  raw_length_t metered_length, length;
+  header_t header;
+
+  frame_meter #(
+      .DataWidth(DataWidth)
+  ) meter (
+      .valid_o (metered_valid),
+      .ready_i (metered_ready),
+      .data_o  (metered_data),
+      .last_o  (metered_last),
+      .blank_o (metered_blank),
+      .length_o(metered_length),
+      .*
+  );
+
+  classifier #(
+      .DataWidth(DataWidth)
+  ) classifier (
+      .clk_i,
+      .rst_i,
+      .udp_port_i(udp_port_q),
+      .valid_i   (metered_valid),
+      .ready_o   (metered_ready),
+      .data_i    (metered_data),
+      .last_i    (metered_last),
+      .blank_i   (metered_blank),
+      .length_i  (metered_length),
+      .valid_o   (beat_valid),
+      .ready_i   (beat_ready),
+      .data_o    (beat_data),
+      .last_o    (beat_last),
+      .blank_o   (beat_blank),
+      .length_o  (length),
+      .header_o  (header),
+      .settled_o (classifier_settled)
+  );
+
+  logic writer_ready, absorber_ready, redundancy_ready, counts_ready;
+  logic stored, is_repair, arrived, buffer;
+  charge_t arrival_bytes;
+  arrival_e arrival;
+  count_t entered[1];
+  address_t free_offsets[2];
+  logic [15:0] writes;
+  logic [31:0] absorber_packets, absorber_bytes, redundancy_packets, redundancy_bytes;
+
+  assign beat_ready = writer_ready && absorber_ready && redundancy_ready && counts_ready;
+  assign is_repair = header.kind == REPAIR;
+  assign arrived = beat_valid && beat_ready && beat_last;
+  assign arrival_bytes = charge_arrival(length, overhead);
+  assign buffer = arrived && arrival == BUFFERED;
+
+  always_comb begin
+    if (!is_valid_length(length)) arrival = BAD_LENGTH;
+    else if (is_repair && is_surplus(entered[0], header.size, margin_q)) arrival = REFUSED;
+    else if (33'(is_repair ? redundancy_bytes : absorber_bytes) + 33'(arrival_bytes) >
+             33'(is_repair ? redundancy_limit_q : absorber_limit_q))
+      arrival = OVERFLOW;
+    else if (!stored || (is_repair ? redundancy_packets >= redundancy_region.words :
+                                     absorber_packets >= absorber_region.words))
+      arrival = NO_MEMORY;
+    else arrival = BUFFERED;
+  end
+
+  generation_counts #(
+      .Slots(GenerationSlots)
+  ) arrival_counts (
+      .clk_i,
+      .rst_i,
+      .ready_o (counts_ready),
+      .tags_i  ('{header.tag}),
+      .counts_o(entered),
+      .add_i   (buffer && header.kind != OTHER),
+      .port_i  (1'b0),
+      .repair_i(is_repair)
+  );
+
+  frame_writer #(
+      .DataWidth(DataWidth),
+      .Rings    (2)
+  ) writer (
+      .clk_i,
+      .rst_i,
+      .rings_i       (rings),
+      .free_offsets_i(free_offsets),
+      .valid_i       (beat_valid && beat_ready),
+      .ready_o       (writer_ready),
+      .data_i        (beat_data),
+      .last_i        (beat_last),
+      .blank_i       (beat_blank),
+      .ring_i        (is_repair),
+      .stored_o      (stored),
+      .keep_i        (buffer),
+      .writes_o      (writes),
+      .wr_valid_o    (frame_wr_valid_o),
+      .wr_ready_i    (frame_wr_ready_i),
+      .wr_addr_o     (frame_wr_addr_o),
+      .wr_data_o     (frame_wr_data_o)
+  );
+
+  // The two buffers and the gate
+
+  logic absorbed_valid, absorber_settled, repair_valid, redundancy_settled, gate_settled;
+  logic admit_absorbed, admit_repair, admit, drop_repair, stale, residual_ready;
+  absorbed_t absorbed;
+  repair_t repair;
+  stored_t admitted;
+  address_t judged_offset;
+  logic [31:0] residual_packets, residual_bytes;
+
+  descriptor_fifo #(
+      .item_t(absorbed_t),
+      .Depth (Prefetch)
+  ) shock_absorber (
+      .clk_i,
+      .rst_i,
+      .region_i   (absorber_region),
+      .push_i     (buffer && !is_repair),
+      .item_i     (absorbed_t'{kind: header.kind, length: length_t'(length), tag: header.tag}),
+      .ready_o    (absorber_ready),
+      .valid_o    (absorbed_valid),
+      .head_o     (absorbed),
+      .pop_i      (admit_absorbed),
+      .settled_o  (absorber_settled),
+      .wr_valid_o (desc_wr_valid_o[AbsorberPort]),
+      .wr_ready_i (desc_wr_ready_i[AbsorberPort]),
+      .wr_addr_o  (desc_wr_addr_o[AbsorberPort]),
+      .wr_data_o  (desc_wr_data_o[AbsorberPort]),
+      .wr_done_i  (desc_wr_done_i[AbsorberPort]),
+      .rd_valid_o (desc_rd_valid_o[AbsorberPort]),
+      .rd_ready_i (desc_rd_ready_i[AbsorberPort]),
+      .rd_addr_o  (desc_rd_addr_o[AbsorberPort]),
+      .rsp_valid_i(desc_rsp_valid_i[AbsorberPort]),
+      .rsp_data_i (desc_rsp_data_i[AbsorberPort])
+  );
+
+  descriptor_fifo #(
+      .item_t(repair_t),
+      .Depth (Prefetch)
+  ) redundancy_buffer (
+      .clk_i,
+      .rst_i,
+      .region_i   (redundancy_region),
+      .push_i     (buffer && is_repair),
+      .item_i     (repair_t'{header.size, header.tag, 2'b00, length_t'(length), now_q}),
+      .ready_o    (redundancy_ready),
+      .valid_o    (repair_valid),
+      .head_o     (repair),
+      .pop_i      (admit_repair || drop_repair),
+      .settled_o  (redundancy_settled),
+      .wr_valid_o (desc_wr_valid_o[RedundancyPort]),
+      .wr_ready_i (desc_wr_ready_i[RedundancyPort]),
+      .wr_addr_o  (desc_wr_addr_o[RedundancyPort]),
+      .wr_data_o  (desc_wr_data_o[RedundancyPort]),
+      .wr_done_i  (desc_wr_done_i[RedundancyPort]),
+      .rd_valid_o (desc_rd_valid_o[RedundancyPort]),
+      .rd_ready_i (desc_rd_ready_i[RedundancyPort]),
+      .rd_addr_o  (desc_rd_addr_o[RedundancyPort]),
+      .rsp_valid_i(desc_rsp_valid_i[RedundancyPort]),
+      .rsp_data_i (desc_rsp_data_i[RedundancyPort])
+  );
+
+  gate #(
+      .DataWidth      (DataWidth),
+      .GenerationSlots(GenerationSlots)
+  ) gate (
+      .clk_i,
+      .rst_i,
+      .now_i                 (now_q),
+      .timeout_ns_i          (timeout_ns_q),
+      .margin_i              (margin_q),
+      .residual_limit_i      (residual_limit_q),
+      .overhead_i            (overhead),
+      .rings_i               (rings),
+      .shock_absorber_empty_i(absorber_packets == 0),
+      .absorbed_valid_i      (absorbed_valid),
+      .absorbed_i            (absorbed),
+      .admit_absorbed_o      (admit_absorbed),
+      .repair_valid_i        (repair_valid),
+      .repair_i              (repair),
+      .admit_repair_o        (admit_repair),
+      .drop_repair_o         (drop_repair),
+      .stale_o               (stale),
+      .repair_offset_o       (judged_offset),
+      .residual_empty_i      (residual_packets == 0),
+      .residual_full_i       (residual_packets >= residual_region.words),
+      .residual_bytes_i      (residual_bytes),
+      .residual_ready_i      (residual_ready),
+      .admitted_o            (admitted),
+      .settled_o             (gate_settled)
+  );
+
+  assign admit = admit_absorbed || admit_repair;
+
+  // The residual queue and the pacer
+
+  logic residual_valid, residual_settled, pacer_ready, pacer_settled, reader_ready, forward;
+  /* verilator lint_off UNUSEDSIGNAL */  // spare
+  admitted_t residual_head;
+  /* verilator lint_on UNUSEDSIGNAL */
+  stored_t leaving;
+  time_ns_t forward_ns;
+
+  descriptor_fifo #(
+      .item_t(admitted_t),
+      .Depth (Prefetch)
+  ) residual_queue (
+      .clk_i,
+      .rst_i,
+      .region_i   (residual_region),
+      .push_i     (admit),
+      .item_i     (admitted_t'{frame: admitted, spare: '0, admitted_ns: now_q}),
+      .ready_o    (residual_ready),
+      .valid_o    (residual_valid),
+      .head_o     (residual_head),
+      .pop_i      (pacer_ready),
+      .settled_o  (residual_settled),
+      .wr_valid_o (desc_wr_valid_o[ResidualPort]),
+      .wr_ready_i (desc_wr_ready_i[ResidualPort]),
+      .wr_addr_o  (desc_wr_addr_o[ResidualPort]),
+      .wr_data_o  (desc_wr_data_o[ResidualPort]),
+      .wr_done_i  (desc_wr_done_i[ResidualPort]),
+      .rd_valid_o (desc_rd_valid_o[ResidualPort]),
+      .rd_ready_i (desc_rd_ready_i[ResidualPort]),
+      .rd_addr_o  (desc_rd_addr_o[ResidualPort]),
+      .rsp_valid_i(desc_rsp_valid_i[ResidualPort]),
+      .rsp_data_i (desc_rsp_data_i[ResidualPort])
+  );
+
+  serializer #(
+      .payload_t(stored_t)
+  ) pacer (
+      .clk_i,
+      .rst_i,
+      .now_i            (now_q),
+      .byte_time_i      (byte_time_q),
+      .hold_i           (1'b0),
+      .burst_ns_i       ('0),
+      .valid_i          (residual_valid),
+      .ready_o          (pacer_ready),
+      .size_i           (length_t'(charge_kept(residual_head.frame.length, overhead))),
+      .arrival_ns_i     (residual_head.admitted_ns),
+      .payload_i        (residual_head.frame),
+      .may_start_i      (reader_ready),
+      .start_o          (forward),
+      .start_ns_o       (forward_ns),
+      .waiting_o        (departure_valid_o),
+      .waiting_payload_o(leaving),
+      .may_finish_i     (1'b1),
+      .finish_o         (),
+      .finish_ns_o      (),
+      .serving_payload_o(),
+      .settled_o        (pacer_settled),
+      .serving_o        (),
+      .slot_end_ns_o    (departure_ns_o)
+  );
+
+  // Departure. The ring space of dropped repair packets is given back with an empty order, once no
+  // admitted one lies before them.
+
+  logic [31:0] residual_repairs_q;
+  logic unfreed_q, may_free, free_dropped, reader_idle;
+  read_order_t order;
+
+  assign may_free = unfreed_q && residual_repairs_q == 0;
+  assign free_dropped = may_free && reader_ready && !forward;
+
+  always_ff @(posedge clk_i) begin
+    residual_repairs_q <= residual_repairs_q + 32'(admit_repair) -
+                          32'(forward && leaving.kind == REPAIR);
+    unfreed_q <= drop_repair || (unfreed_q && !free_dropped);
+    if (rst_i) begin
+      residual_repairs_q <= '0;
+      unfreed_q <= 1'b0;
+    end
+  end
+
+  always_comb begin
+    order = '{ring: 1'b1, free_offset: judged_offset, default: '0};
+    if (forward) begin
+      order.ring = leaving.kind == REPAIR;
+      order.length = leaving.length;
+      order.departure_ns = forward_ns;
+      order.offset = leaving.offset;
+      order.free_offset =
+          offset_after(leaving.offset, leaving.length, rings[leaving.kind==REPAIR].words, WordShift);
+    end
+  end
+
+  frame_reader #(
+      .DataWidth(DataWidth),
+      .Rings    (2),
+      .Depth    (Prefetch)
+  ) reader (
+      .rings_i       (rings),
+      .free_offsets_o(free_offsets),
+      .push_i        (forward || free_dropped),
+      .order_i       (order),
+      .ready_o       (reader_ready),
+      .idle_o        (reader_idle),
+      .writes_i      (writes),
+      .wr_done_i     (frame_wr_done_i),
+      .rd_valid_o    (frame_rd_valid_o),
+      .rd_ready_i    (frame_rd_ready_i),
+      .rd_addr_o     (frame_rd_addr_o),
+      .rsp_valid_i   (frame_rsp_valid_i),
+      .rsp_ready_o   (frame_rsp_ready_o),
+      .rsp_data_i    (frame_rsp_data_i),
+      .*
+  );
+
+  // Time
+
+  assign settled_o = counts_ready && !(metered_valid && metered_last) && classifier_settled &&
+                     absorber_settled && redundancy_settled && gate_settled && residual_settled &&
+                     pacer_settled && !may_free;
+  assign idle_o = settled_o && reader_idle;
+  assign event_valid_o = departure_valid_o || repair_valid;
+
+  always_comb begin
+    automatic time_ns_t stale_ns = repair.arrival_ns + time_ns_t'(timeout_ns_q) + 1;
+    event_ns_o = departure_ns_o;
+    if (repair_valid) event_ns_o = departure_valid_o ? earlier(departure_ns_o, stale_ns) : stale_ns;
+  end
+
+  // Counters
+
+  tally_t received[3], turned_away[12], judged[2], forwarded[3];
+
+  tally #(
+      .Kinds(3)
+  ) received_tally (
+      .count_i   (arrived),
+      .kind_i    (header.kind),
+      .bytes_i   (arrival_bytes),
+      .snapshot_o(received),
+      .*
+  );
+  tally #(
+      .Kinds(12)
+  ) turned_away_tally (
+      .count_i   (arrived && !buffer),
+      .kind_i    ({header.kind, arrival[1:0]}),
+      .bytes_i   (arrival_bytes),
+      .snapshot_o(turned_away),
+      .*
+  );
+  tally #(
+      .Kinds(2)
+  ) judged_tally (
+      .count_i   (drop_repair),
+      .kind_i    (stale),
+      .bytes_i   (charge_kept(repair.length, overhead)),
+      .snapshot_o(judged),
+      .*
+  );
+  tally #(
+      .Kinds(3)
+  ) forwarded_tally (
+      .count_i   (forward),
+      .kind_i    (leaving.kind),
+      .bytes_i   (charge_kept(leaving.length, overhead)),
+      .snapshot_o(forwarded),
+      .*
+  );
+  gauge absorber_gauge (
+      .add_i         (buffer && !is_repair),
+      .add_bytes_i   (arrival_bytes),
+      .remove_i      (admit_absorbed),
+      .remove_bytes_i(charge_kept(absorbed.length, overhead)),
+      .packets_o     (absorber_packets),
+      .bytes_o       (absorber_bytes),
+      .snapshot_o    (status.shock_absorber.tally.next),
+      .*
+  );
+  gauge redundancy_gauge (
+      .add_i         (buffer && is_repair),
+      .add_bytes_i   (arrival_bytes),
+      .remove_i      (admit_repair || drop_repair),
+      .remove_bytes_i(charge_kept(repair.length, overhead)),
+      .packets_o     (redundancy_packets),
+      .bytes_o       (redundancy_bytes),
+      .snapshot_o    (status.redundancy.tally.next),
+      .*
+  );
+  gauge residual_gauge (
+      .add_i         (admit),
+      .add_bytes_i   (charge_kept(admitted.length, overhead)),
+      .remove_i      (forward),
+      .remove_bytes_i(charge_kept(leaving.length, overhead)),
+      .packets_o     (residual_packets),
+      .bytes_o       (residual_bytes),
+      .snapshot_o    (status.residual.tally.next),
+      .*
+  );
+
+  assign status.source.received.tally.next = received[SOURCE];
+  assign status.source.forwarded.tally.next = forwarded[SOURCE];
+  assign status.source.dropped_length.tally.next = turned_away[{SOURCE, 2'(BAD_LENGTH)}];
+  assign status.source.dropped_overflow.tally.next = turned_away[{SOURCE, 2'(OVERFLOW)}];
+  assign status.source.dropped_memory.tally.next = turned_away[{SOURCE, 2'(NO_MEMORY)}];
+  assign status.repair.received.tally.next = received[REPAIR];
+  assign status.repair.forwarded.tally.next = forwarded[REPAIR];
+  assign status.repair.dropped_length.tally.next = turned_away[{REPAIR, 2'(BAD_LENGTH)}];
+  assign status.repair.dropped_overflow.tally.next = turned_away[{REPAIR, 2'(OVERFLOW)}];
+  assign status.repair.dropped_memory.tally.next = turned_away[{REPAIR, 2'(NO_MEMORY)}];
+  assign status.other.received.tally.next = received[OTHER];
+  assign status.other.forwarded.tally.next = forwarded[OTHER];
+  assign status.other.dropped_length.tally.next = turned_away[{OTHER, 2'(BAD_LENGTH)}];
+  assign status.other.dropped_overflow.tally.next = turned_away[{OTHER, 2'(OVERFLOW)}];
+  assign status.other.dropped_memory.tally.next = turned_away[{OTHER, 2'(NO_MEMORY)}];
+  assign status.repair_dropped_refused.tally.next = turned_away[{REPAIR, 2'(REFUSED)}];
+  assign status.repair_dropped_surplus.tally.next = judged[0];
+  assign status.repair_dropped_stale.tally.next = judged[1];
+endmodule
