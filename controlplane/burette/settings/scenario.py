@@ -77,6 +77,14 @@ class Scenario(Section):
     def bare_rtt(self) -> float:
         return self.link.delay + self.link.up.delay + 2 * self.world.delay
 
+    @property
+    def longest_rtt(self) -> float:
+        """With full queues, and the longest hold in each decoder that delivers in order."""
+        return self.bare_rtt + sum(
+            direction.full_queue_delay + 2 * self.coding.wait * self.coding.in_order(direction)
+            for direction in self.directions.values()
+        )
+
     def repair_timeout(self, direction: Direction) -> float:
         """How long repair may wait: by default until TCP would have sent the packet again."""
         if self.titrator.timeout is not None:

@@ -1,0 +1,39 @@
+"""The `burette` command: its subcommands, and how errors reach the user."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from burette.cli.doctor import doctor
+from burette.cli.run import run
+from burette.errors import BuretteError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (run, doctor):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"burette {version('burette')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _burette(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Titrated network coding for satellite links, and an exact link emulator."""
+
+
+def main() -> None:
+    try:
+        app()
+    except BuretteError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename or 'burette'}: {error.strerror}.")

@@ -1,0 +1,89 @@
+"""`burette run`."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import progress as bars
+
+from burette.cli import output
+from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
+from burette.experiments.results import RESULTS_FILE, Results, Run, prepare_folder
+from burette.experiments.tcp import Progress, expected_seconds, run_experiment
+from burette.reports.plot import PLOT_FILE, save_plot
+from burette.reports.table import describe, findings, result_table
+from burette.settings.loading import load_scenario
+from burette.settings.modes import Mode
+from burette.settings.scenario import Scenario
+from burette.testbed.chain import check_chain
+
+
+def run(
+    source: ScenarioArgument,
+    modes: Annotated[
+        list[Mode] | None,
+        typer.Option("--mode", case_sensitive=False, help="Repeat for several. Default: all."),
+    ] = None,
+    overrides: Overrides = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: a new folder under results/.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run an experiment with real TCP, once for each mode."""
+    scenario = load_scenario(source, overrides or ())
+    modes = modes or list(Mode)
+    for mode in modes:
+        check_chain(scenario, mode)
+    folder = out or _new_folder(scenario)
+    prepare_folder(folder, [RESULTS_FILE, PLOT_FILE])
+
+    results = Results(scenario=scenario.model_dump(mode="json", exclude_none=True))
+    output.messages.print(describe(scenario), style="bold")
+    try:
+        for mode in modes:
+            results.runs.append(_run_with_progress(scenario, mode))
+            results.save(folder)
+    finally:
+        if results.runs:
+            _present(scenario, results, folder, as_json)
+
+
+def _new_folder(scenario: Scenario) -> Path:
+    name = re.sub(r"\W+", "-", scenario.name)[:40].strip("-")
+    return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{name}")
+
+
+def _run_with_progress(scenario: Scenario, mode: Mode) -> Run:
+    with bars.Progress(
+        bars.TextColumn(f"{mode:9}"),
+        bars.BarColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        bars.TextColumn("{task.description}"),
+        console=output.messages,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task("starting", total=expected_seconds(scenario))
+
+        def show(progress: Progress) -> None:
+            rate = progress.goodput_bps
+            status = "warming up" if rate is None else f"{rate / 1e6:.2f} Mb/s"
+            bar.update(task, completed=progress.elapsed_s, description=status)
+
+        finished = run_experiment(scenario, mode, show)
+        if not finished.valid:
+            bar.update(task, description="invalid")
+        return finished
+
+
+def _present(scenario: Scenario, results: Results, folder: Path, as_json: bool) -> None:
+    if as_json:
+        print(results.model_dump_json(exclude={"runs": {"__all__": {"timeline"}}}))
+    console = output.messages if as_json else output.results
+    console.print(result_table(results.runs))
+    for line in findings(scenario, results.runs):
+        console.print(line)
+    save_plot(scenario, results.runs, folder)
+    console.print(f"Saved {folder / RESULTS_FILE} and {folder / PLOT_FILE}.\n")

@@ -1,0 +1,156 @@
+"""Assembles stages into paths in the real-time host (sim/host), and reads their counters."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Address
+from pathlib import Path
+
+from burette.devices.link import Link, LinkConfig, memory_bytes_for
+from burette.devices.native import NativeProgram, split_numbers
+from burette.devices.titrator import Titrator, TitratorConfig
+
+Histogram = dict[int, int]  # nanoseconds to count
+
+_WRITES_IN_A_REQUEST = 4096
+
+
+@dataclass(frozen=True)
+class Usage:
+    time_s: float
+    cpu_s: float
+    peak_memory_bytes: int
+
+
+@dataclass(frozen=True)
+class _Registers:
+    host: NativeProgram
+    stage: str
+
+    def read(self, addresses: Sequence[int]) -> list[int]:
+        reply = self.host.call("read", stage=self.stage, addresses=list(addresses))
+        return split_numbers(reply["values"])
+
+    def write(self, address: int, value: int) -> None:
+        self.host.call("write", stage=self.stage, address=address, value=value)
+
+
+class Host(NativeProgram):
+    """The host opens interfaces in the network namespace in which it was started."""
+
+    def __init__(self) -> None:
+        super().__init__("burette-host")
+        self._blocks: dict[str, Link | Titrator] = {}
+
+    def add_link(self, name: str, config: LinkConfig, later: Sequence[LinkConfig] = ()) -> None:
+        self._add(name, "link", memory_bytes=memory_bytes_for([config, *later]))
+        link = self._blocks[name] = Link(_Registers(self, name))
+        link.start(config, later)
+
+    def add_titrator(self, name: str, config: TitratorConfig) -> None:
+        self._add(name, "titrator", memory_bytes=config.memory_bytes)
+        titrator = self._blocks[name] = Titrator(_Registers(self, name))
+        titrator.start(config)
+
+    def add_encoder(
+        self,
+        name: str,
+        *,
+        generation: int,
+        repair: int,
+        timeout_ns: int,
+        source: str,
+        destination: str,
+        port: int,
+    ) -> None:
+        self._add(
+            name,
+            "encoder",
+            generation_size=generation,
+            repair_count=repair,
+            timeout_ns=timeout_ns,
+            run=secrets.randbits(8),
+            first_generation=secrets.randbits(24),
+            source=int(IPv4Address(source)),
+            destination=int(IPv4Address(destination)),
+            port=port,
+        )
+
+    def add_decoder(
+        self, name: str, *, in_order: bool, max_wait_ns: int, pace_bps: int, port: int
+    ) -> None:
+        self._add(
+            name,
+            "decoder",
+            in_order=in_order,
+            max_wait_ns=max_wait_ns,
+            pace_bps=pace_bps,
+            port=port,
+        )
+
+    def add_delay_meter(self, start: str, end: str, packets_in_flight: int) -> None:
+        """Two stages. The histogram named `end` gets each data packet's time between them."""
+        self._add(start, "delay_start", packets=packets_in_flight)
+        self._add(end, "delay_end", start=start)
+
+    def add_capture(self, name: str, file: Path, snap_bytes: int, live: bool = True) -> None:
+        """A live capture has wall-clock times; any other has the times that frames were fed."""
+        epoch_ns = time.time_ns() - time.monotonic_ns() if live else 0
+        self._add(name, "capture", file=file, snap_bytes=snap_bytes, epoch_ns=epoch_ns)
+
+    def add_path(
+        self,
+        name: str,
+        stages: Sequence[str],
+        interfaces: tuple[str, str] | None = None,
+        ring_frames: int = 4096,
+    ) -> None:
+        """Frames come in on the first interface and leave by the second, or else are fed."""
+        ends = dict(zip(("input", "output"), map(Path, interfaces or ()), strict=False))
+        self.call("path", path=name, stages=list(stages), ring_frames=ring_frames, **ends)
+
+    def schedule(self, block: str, writes: Sequence[tuple[int, int, int]]) -> None:
+        """Each write is an offset in nanoseconds, an address and a value, in order of time."""
+        for first in range(0, len(writes), _WRITES_IN_A_REQUEST):
+            self.call("schedule", stage=block, writes=writes[first : first + _WRITES_IN_A_REQUEST])
+
+    def play(self, block: str, start_ns: int, period_ns: int = 0) -> None:
+        self.call("play", stage=block, start_ns=start_ns, period_ns=period_ns)
+
+    def start(self, slack_ns: int, patience_ns: int) -> bool:
+        """Goes live (see sim/host/event_loop.hpp). True if the host got real-time priority."""
+        reply = self.numbers("start", slack_ns=slack_ns, patience_ns=patience_ns)
+        return bool(reply["real_time_priority"])
+
+    def replay(self, path: str, frames: Iterable[tuple[int, bytes]], until_ns: int) -> None:
+        """Runs a path that has no interfaces in virtual time. Each frame comes with its time."""
+        for time_ns, frame in frames:
+            self.call("feed", path=path, time_ns=time_ns, frame=frame)
+        self.call("advance", path=path, time_ns=until_ns)
+
+    def stage_counters(self, name: str) -> dict[str, int]:
+        if name in self._blocks:
+            return self._blocks[name].counters()
+        return self.numbers("counters", stage=name)
+
+    def path_counters(self, name: str) -> dict[str, int]:
+        return self.numbers("counters", path=name)
+
+    def take_histogram(self, name: str) -> Histogram:
+        """What was counted since the last call. "lateness" covers every frame sent."""
+        bins = split_numbers(self.call("histogram", name=name)["bins"])
+        return dict(zip(bins[::2], bins[1::2], strict=True))
+
+    def usage(self) -> Usage:
+        reply = self.numbers("usage")
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        peak_kib = int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+        return Usage(reply["time_ns"] / 1e9, reply["cpu_ns"] / 1e9, peak_kib * 1024)
+
+    def codec_form(self) -> str:
+        return self.call("codec")["form"]
+
+    def _add(self, name: str, kind: str, **arguments: object) -> None:
+        self.call("stage", name=name, kind=kind, **arguments)

@@ -1,0 +1,51 @@
+"""Watches the chain over a period: its counters, and whether the host kept up."""
+
+from dataclasses import dataclass
+
+from burette.experiments.results import HostHealth
+from burette.experiments.statistics import percentile_s
+from burette.experiments.validity import counter_faults, lateness_faults
+from burette.testbed.chain import Chain, Counters
+
+# These say what a queue holds now; every other counter counts events.
+_LEVELS = ("queue_", "in_flight_", "shock_absorber_", "redundancy_", "residual_", "waiting_")
+
+
+@dataclass(frozen=True)
+class ChainReport:
+    counters: Counters
+    host: HostHealth
+    faults: list[str]
+
+
+class ChainWatch:
+    def __init__(self, chain: Chain, tolerance_s: float) -> None:
+        self._chain = chain
+        self._tolerance_s = tolerance_s
+        chain.host.take_histogram("lateness")
+        self._usage = chain.host.usage()
+        self._counters = chain.counters()
+
+    def finish(self) -> ChainReport:
+        totals = self._chain.counters()
+        lateness = self._chain.host.take_histogram("lateness")
+        usage = self._chain.host.usage()
+        counters = {
+            place: {
+                name: count - self._counters[place][name]
+                for name, count in values.items()
+                if not name.startswith(_LEVELS)
+            }
+            for place, values in totals.items()
+        }
+        host = HostHealth(
+            cpu_cores=(usage.cpu_s - self._usage.cpu_s) / (usage.time_s - self._usage.time_s),
+            peak_memory_bytes=usage.peak_memory_bytes,
+            lateness_p50_s=percentile_s(lateness, 50),
+            lateness_p99_s=percentile_s(lateness, 99),
+            lateness_max_s=percentile_s(lateness, 100),
+            real_time_priority=self._chain.real_time_priority,
+        )
+        # A frame that the host lost before the period has slowed a flow within it, so use totals.
+        faults = lateness_faults(lateness, self._tolerance_s) + counter_faults(totals)
+        return ChainReport(counters, host, faults)

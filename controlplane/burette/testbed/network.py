@@ -1,0 +1,119 @@
+"""A world host and an island host, each cabled to the middle, where the chain runs."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pyroute2 import IPRoute, NetlinkError
+from pyroute2.ethtool import Ethtool
+
+from burette.errors import BuretteError
+from burette.settings.link import MTU_BYTES
+from burette.settings.scenario import Scenario
+from burette.testbed.namespaces import Namespace, set_sysctl
+
+HOST_INTERFACE = "eth0"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    interface: str  # its cable's end in the middle
+    address: str
+    mac: str
+
+
+# From the range that RFC 2544 sets aside for tests.
+WORLD = Endpoint("world", "198.18.0.1", "02:00:00:00:00:01")
+ISLAND = Endpoint("island", "198.18.0.2", "02:00:00:00:00:02")
+
+
+@dataclass(frozen=True)
+class Network:
+    world: Namespace
+    island: Namespace
+
+
+@contextmanager
+def host_pair(
+    scenario: Scenario, mtu_bytes: int = MTU_BYTES, offloads: bool = False
+) -> Iterator[Network]:
+    """The current namespace, which must be private, becomes the middle."""
+    with ExitStack() as stack:
+        network = Network(*(stack.enter_context(closing(Namespace())) for _ in range(2)))
+        _silence_new_interfaces()
+        for namespace, own, other in (
+            (network.world, WORLD, ISLAND),
+            (network.island, ISLAND, WORLD),
+        ):
+            far_end = {"ifname": HOST_INTERFACE, "net_ns_fd": namespace.fd, "address": own.mac}
+            _add_veth(own.interface, far_end)
+            with namespace.entered():
+                _silence_new_interfaces()
+                _tune_tcp(scenario)
+                _configure_host(own, other, mtu_bytes, scenario.traffic.cc)
+                if not offloads:
+                    # A socket can hold few 64 kB frames unless root enlarges it.
+                    switch_off(HOST_INTERFACE, "tx-tcp-segmentation", "tx-udp-segmentation")
+        yield network
+
+
+def add_cable(one_end: str, other_end: str) -> None:
+    """A veth pair with both ends in the middle."""
+    _add_veth(one_end, {"ifname": other_end})
+    with IPRoute() as routes:
+        routes.link("set", ifname=other_end, state="up")
+
+
+def switch_off(interface: str, *offloads: str) -> None:
+    with closing(Ethtool()) as ethtool:
+        features = ethtool.get_features(interface)
+        for offload in offloads:
+            features.features[offload].enable = False
+        ethtool.set_features(interface, features)
+
+
+def _add_veth(name: str, peer: dict[str, object]) -> None:
+    try:
+        with IPRoute() as routes:
+            routes.link("add", ifname=name, kind="veth", peer=peer)
+            routes.link("set", ifname=name, state="up")
+    except NetlinkError as error:
+        raise BuretteError(
+            f"The testbed cannot create a veth pair: {error.args[1]}. As root, run `modprobe veth`."
+        ) from None
+
+
+def _silence_new_interfaces() -> None:
+    if Path("/proc/sys/net/ipv6").exists():
+        set_sysctl("net.ipv6.conf.default.router_solicitations", 0)
+        set_sysctl("net.ipv6.conf.all.addr_gen_mode", 1)
+        set_sysctl("net.ipv6.conf.default.addr_gen_mode", 1)
+
+
+def _tune_tcp(scenario: Scenario) -> None:
+    fastest_bps = max(direction.rate for direction in scenario.directions.values())
+    path_bytes = fastest_bps / 8 * (scenario.bare_rtt + scenario.coding.wait) + scenario.link.queue
+    # Recovery needs two windows, and Linux spends up to half of a buffer on bookkeeping.
+    most = min(max(round(4 * path_bytes), 32 << 20), 2**31 - 1)
+    set_sysctl("net.ipv4.tcp_rmem", f"4096 131072 {most}")
+    set_sysctl("net.ipv4.tcp_wmem", f"4096 16384 {most}")
+    set_sysctl("net.ipv4.tcp_no_metrics_save", 1)
+    set_sysctl("net.ipv4.ip_local_port_range", "10000 65000")
+
+
+def _configure_host(own: Endpoint, other: Endpoint, mtu_bytes: int, cc: str) -> None:
+    with IPRoute() as routes:
+        routes.link("set", ifname="lo", state="up")
+        (index,) = routes.link_lookup(ifname=HOST_INTERFACE)
+        routes.link("set", index=index, mtu=mtu_bytes, state="up")
+        routes.addr("add", index=index, address=own.address, prefixlen=32)
+        routes.neigh("add", ifindex=index, dst=other.address, lladdr=other.mac, state="permanent")
+        try:
+            # Unlike the sysctl, a route may name an algorithm that is not on the allowed list.
+            metrics = {"cc_algo": cc}
+            routes.route("add", dst=f"{other.address}/32", oif=index, scope=253, metrics=metrics)
+        except NetlinkError:
+            raise BuretteError(
+                f'traffic.cc = "{cc}" is not in this kernel. As root, run `modprobe tcp_{cc}`.'
+            ) from None

@@ -1,0 +1,45 @@
+// The world server: reads a size from each connection, sends that many bytes, and closes.
+#pragma once
+
+#include <netinet/in.h>
+
+#include <list>
+#include <string>
+
+#include "traffic/poller.hpp"
+
+namespace burette::traffic {
+
+class Server final : public Watcher {
+ public:
+  Server(Poller& poller, const sockaddr_in& address);
+
+  // What the kernel really gave the last connection.
+  [[nodiscard]] const std::string& congestion_control() const { return congestion_control_; }
+
+ private:
+  class Sender final : public Watcher {
+   public:
+    Sender(Server& server, Descriptor socket) : server_(server), socket_(std::move(socket)) {}
+    void begin(std::list<Sender>::iterator place);
+
+   private:
+    void on_ready() override;
+    bool read_request();
+    bool send_more();
+
+    Server& server_;
+    Descriptor socket_;
+    std::list<Sender>::iterator place_;
+    std::uint64_t unsent_bytes_ = 0;
+  };
+
+  void on_ready() override;
+
+  Poller& poller_;
+  Descriptor listener_;
+  std::list<Sender> senders_;
+  std::string congestion_control_;
+};
+
+}  // namespace burette::traffic
