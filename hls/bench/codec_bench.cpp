@@ -1,14 +1,16 @@
 // Times the codec beside ISA-L on one core, and prints the rates of source bytes and their ratio.
 //
-// Burette goes through its whole host interface: headers, the copy into its store and the copy to
-// the sink. ISA-L works in place on buffers that are already filled. Both results are checked.
+// Burette always goes through its whole host interface: headers, a copy into its store and a copy
+// to the sink. ISA-L works in place on buffers that are already filled, except in the task that
+// says otherwise. Both decoders' results are checked.
+#include <endian.h>
 #include <isa-l/erasure_code.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <exception>
-#include <numeric>
 #include <random>
 #include <stdexcept>
 #include <vector>
@@ -22,8 +24,9 @@ using namespace burette::codec;
 using Bytes = std::vector<std::uint8_t>;
 
 constexpr int kPacketBytes = 1400;
-constexpr int kRounds = 41;
-constexpr int kGenerationsPerRound = 100;
+constexpr int kWarmUpPackets = 30'000;
+constexpr int kRounds = 101;
+constexpr int kGenerationsPerRound = 20;
 
 struct Code {
   int size;
@@ -64,20 +67,25 @@ class BuretteCodec : PacketSink {
     require(std::ranges::equal(kept_, std::span(work.packets).first(work.code.size)),
             "Burette decoded wrong bytes");
     keeping_ = false;
+    // Goes once round the stores, so that no round pays for touching a page first.
+    for (int i = 0; i < kWarmUpPackets; i += work.code.size) {
+      encode();
+      decode();
+    }
   }
 
   void encode() {
     for (int i = 0; i < work_.code.size; ++i) encoder_->push(work_.packets[i], 0);
   }
 
-  // Replays one generation under a new run each time, so that its input is as warm as ISA-L's.
+  // Replays one generation under a new number each time, so that its input is as warm as ISA-L's.
   void decode() {
     const std::size_t before = accepted_;
     ++replays_;
     for (const int i : work_.arrived) {
       Bytes& packet = wire_[i];
-      write16(&packet[4], replays_ >> 16);
-      write16(&packet[6], replays_);
+      const Tag tag = htobe32(replays_);
+      std::memcpy(&packet[kHeaderBytes - sizeof tag], &tag, sizeof tag);
       decoder_->push(packet, 0);
     }
     require(accepted_ - before == static_cast<std::size_t>(work_.code.size),
@@ -132,6 +140,15 @@ class IsalCodec {
   void encode() {
     ec_encode_data(kPacketBytes, work_.code.size, work_.code.repair, encode_tables_.data(),
                    buffers_.data(), &buffers_[size_]);
+  }
+
+  // With the two copies of each source packet that Burette makes: one to keep, one to send.
+  void encode_stream() {
+    for (std::size_t i = 0; i < size_; ++i) {
+      std::ranges::copy(work_.packets[i], buffers_[i]);
+      std::ranges::copy(work_.packets[i], buffers_.back());
+    }
+    encode();
   }
 
   void decode() {
@@ -200,6 +217,9 @@ int main() try {
     BuretteCodec burette(work, form);
     IsalCodec isal(work);
     compare("encode", code, [&] { burette.encode(); }, [&] { isal.encode(); });
+    compare(
+        "encode, ISA-L copying too", code, [&] { burette.encode(); },
+        [&] { isal.encode_stream(); });
     compare("decode", code, [&] { burette.decode(); }, [&] { isal.decode(); });
     compare(
         "decode, ISA-L not inverting", code, [&] { burette.decode(); },

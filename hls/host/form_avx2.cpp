@@ -11,40 +11,54 @@ namespace burette::codec {
 namespace {
 
 struct Avx2Mac {
-  static constexpr unsigned kLaneBytes = 32;
   static constexpr unsigned kRows = 6;
 
-  using Lane = __m256i;
-  using Factor = NibbleProducts;
+  struct Word {
+    __m256i first;
+    __m256i second;
+  };
+  struct Factor {
+    __m256i products;  // a NibbleProducts, in a type that one instruction copies
+  };
   struct Operand {
-    Lane low;
-    Lane high;
+    Word low;
+    Word high;
   };
 
-  static const Factor& factor(std::uint8_t coefficient) { return kNibbleProducts.of[coefficient]; }
-
-  static Lane zero() { return _mm256_setzero_si256(); }
-
-  static Lane load(const std::uint8_t* bytes) {
-    return _mm256_loadu_si256(reinterpret_cast<const Lane*>(bytes));
+  static Word load(const Beat& beat) {
+    const auto* halves = reinterpret_cast<const __m256i_u*>(beat.bytes);
+    return {_mm256_loadu_si256(halves), _mm256_loadu_si256(halves + 1)};
   }
 
-  static void store(std::uint8_t* bytes, Lane lane) {
-    _mm256_storeu_si256(reinterpret_cast<Lane*>(bytes), lane);
+  static void store(Beat& beat, const Word& word) {
+    auto* halves = reinterpret_cast<__m256i_u*>(beat.bytes);
+    _mm256_storeu_si256(halves, word.first);
+    _mm256_storeu_si256(halves + 1, word.second);
   }
 
-  static Operand operand(Lane lane) {
-    const Lane nibble = _mm256_set1_epi8(0x0f);
-    return {lane & nibble, _mm256_srli_epi16(lane, 4) & nibble};
+  static Factor factor(std::uint8_t coefficient) {
+    return {_mm256_load_si256(reinterpret_cast<const __m256i*>(&kNibbleProducts.of[coefficient]))};
   }
 
-  static Lane mac(Lane sum, const Factor& factor, const Operand& operand) {
-    return sum ^ look_up(factor.low, operand.low) ^ look_up(factor.high, operand.high);
+  static Operand operand(const Word& word) {
+    const __m256i nibble = _mm256_set1_epi8(0x0f);
+    return {
+        {word.first & nibble, word.second & nibble},
+        {_mm256_srli_epi16(word.first, 4) & nibble, _mm256_srli_epi16(word.second, 4) & nibble}};
   }
 
-  static Lane look_up(const std::uint8_t* table, Lane nibbles) {
-    const __m128i entries = _mm_load_si128(reinterpret_cast<const __m128i*>(table));
-    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), nibbles);
+  static Word mac(const Word& sum, const Factor& factor, const Operand& operand) {
+    const auto* products = reinterpret_cast<const __m128i*>(&factor.products);
+    return add_products(add_products(sum, products, operand.low), products + 1, operand.high);
+  }
+
+  static Word add_products(const Word& sum, const __m128i* products, const Word& nibbles) {
+    const __m256i table = _mm256_broadcastsi128_si256(_mm_load_si128(products));
+    __m256i first = sum.first ^ _mm256_shuffle_epi8(table, nibbles.first);
+    __m256i second = sum.second ^ _mm256_shuffle_epi8(table, nibbles.second);
+    // Keeps the compiler from regrouping the additions, which takes registers that the sums need.
+    asm("" : "+x"(first), "+x"(second));
+    return {first, second};
   }
 };
 

@@ -11,21 +11,19 @@ namespace burette::codec {
 namespace {
 
 struct GfniMac {
-  static constexpr unsigned kLaneBytes = 64;
   static constexpr unsigned kRows = 10;
 
-  using Lane = __m512i;
+  using Word = __m512i;
   using Factor = std::uint64_t;
-  using Operand = Lane;
+  using Operand = Word;
 
+  static Word load(const Beat& beat) { return _mm512_loadu_si512(beat.bytes); }
+  static void store(Beat& beat, Word word) { _mm512_storeu_si512(beat.bytes, word); }
   static Factor factor(std::uint8_t coefficient) { return kAffineMatrices.of[coefficient]; }
-  static Lane zero() { return _mm512_setzero_si512(); }
-  static Lane load(const std::uint8_t* bytes) { return _mm512_loadu_si512(bytes); }
-  static void store(std::uint8_t* bytes, Lane lane) { _mm512_storeu_si512(bytes, lane); }
-  static Operand operand(Lane lane) { return lane; }
+  static Operand operand(Word word) { return word; }
 
-  static Lane mac(Lane sum, Factor factor, Operand operand) {
-    const Lane matrix = _mm512_set1_epi64(static_cast<long long>(factor));
+  static Word mac(Word sum, Factor factor, Operand operand) {
+    const Word matrix = _mm512_set1_epi64(static_cast<long long>(factor));
     return sum ^ _mm512_gf2p8affine_epi64_epi8(operand, matrix, 0);
   }
 };

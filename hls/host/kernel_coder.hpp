@@ -14,21 +14,20 @@ class PacketJoiner {
 
   void begin(const Envelope& envelope) {
     std::uint8_t* start = &buffer_[kBodyOffset - envelope.prefix_bytes];
-    // A copy of fixed size is quicker; the body overwrites the excess.
-    std::memcpy(start, envelope.prefix.bytes, sizeof(Prefix));
+    write_prefix(start, envelope.prefix);  // the body overwrites what is not wanted of it
     packet_ = {start, envelope.prefix_bytes + envelope.body_bytes};
     time_ns_ = envelope.time_ns;
   }
 
-  void put(unsigned number, const Beat& beat) {
-    copy_beat<Mac>(reinterpret_cast<Beat*>(&buffer_[kBodyOffset])[number], beat);
+  void put(unsigned number, const typename Mac::Word& beat) {
+    Mac::store(reinterpret_cast<Beat*>(&buffer_[kBodyOffset])[number], beat);
   }
 
   void end() { sink_.accept(packet_, time_ns_); }
 
  private:
   static constexpr std::size_t kBeat = kBeatBytes;
-  static constexpr std::size_t kBodyOffset = beats_for(kHeadroomBytes + sizeof(Prefix)) * kBeat;
+  static constexpr std::size_t kBodyOffset = beats_for(kHeadroomBytes + kRepairPrefixBytes) * kBeat;
 
   PacketSink& sink_;
   std::span<std::uint8_t> packet_;
@@ -42,26 +41,29 @@ class KernelCoder final : public Coder {
   KernelCoder(const Settings& settings, PacketSink& sink) : out_(sink), kernel_(settings) {}
 
   static std::unique_ptr<Coder> make(const Settings& settings, PacketSink& sink) {
+    static_assert(sizeof(KernelCoder) < 48'000'000, "docs/coding.md promises less memory");
     return std::make_unique<KernelCoder>(settings, sink);
   }
 
   void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
-    Prefix first_bytes{};
-    if (packet.size() >= sizeof(Prefix)) {
-      std::memcpy(first_bytes.bytes, packet.data(), sizeof(Prefix));
-    } else {
-      std::ranges::copy(packet, first_bytes.bytes);
-    }
     const auto bytes = static_cast<unsigned>(std::min<std::size_t>(packet.size(), UINT32_MAX));
-    const unsigned body_bytes = kernel_.begin(first_bytes, bytes, now_ns, out_);
+    const unsigned body_bytes = kernel_.begin(read_prefix(packet), bytes, now_ns, out_);
     if (body_bytes == 0) return;
 
-    const auto* body = reinterpret_cast<const Beat*>(packet.last(body_bytes).data());
+    const Beat* body = as_beats(packet.last(body_bytes).data());
     const unsigned whole = body_bytes / kBeatBytes;
-    alignas(kBeatBytes) Beat last{};
-    std::memcpy(last.bytes, body + whole, body_bytes % kBeatBytes);
-    for (unsigned number = 0; number < whole; ++number) kernel_.put(number, body[number], out_);
-    if (body_bytes % kBeatBytes != 0) kernel_.put(whole, last, out_);
+    // The last beat is read from a copy with zeros after it. A copy of fixed size is the quicker.
+    const unsigned rest = body_bytes % kBeatBytes;
+    if (whole != 0) {
+      Mac::store(tail_[0], Mac::load(*as_beats(packet.last(kBeatBytes).data())));
+    } else {
+      std::memcpy(&tail_[0].bytes[kBeatBytes - rest], body, rest);
+    }
+    for (unsigned number = 0; number < whole; ++number) {
+      kernel_.put(number, Mac::load(body[number]), out_);
+    }
+    if (rest != 0)
+      kernel_.put(whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
     kernel_.end(out_);
   }
 
@@ -70,6 +72,11 @@ class KernelCoder final : public Coder {
   [[nodiscard]] NamedCounters counters() const override { return named(kernel_.counters()); }
 
  private:
+  static const Beat* as_beats(const std::uint8_t* bytes) {
+    return reinterpret_cast<const Beat*>(bytes);
+  }
+
+  alignas(kBeatBytes) Beat tail_[2]{};
   PacketJoiner<Mac> out_;
   Kernel<Mac> kernel_;
 };

@@ -5,7 +5,7 @@
 // with
 //
 //   void begin(const Envelope&);
-//   void put(unsigned number, const Beat&);  // numbers count up from 0
+//   void put(unsigned number, const Mac::Word&);  // numbers count up from 0
 //   void end();
 #pragma once
 

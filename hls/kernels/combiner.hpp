@@ -1,6 +1,7 @@
 // Linear combinations of stored symbols: all the arithmetic that is ever done on packet bytes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
@@ -8,19 +9,12 @@
 
 namespace burette::codec {
 
-template <class Mac>
-void copy_beat(Beat& to, const Beat& from) {
-  for (unsigned byte = 0; byte < kBeatBytes; byte += Mac::kLaneBytes) {
-    Mac::store(&to.bytes[byte], Mac::load(&from.bytes[byte]));
-  }
-}
-
-template <class Out>
+template <class Mac, class Out>
 void send(const Envelope& envelope, const Beat* body, Out& out) {
   const unsigned beats = beats_for(envelope.body_bytes);
   out.begin(envelope);
   for (unsigned number = 0; number < kMaxBodyBeats && number < beats; ++number) {
-    out.put(number, body[number]);
+    out.put(number, Mac::load(body[number]));
   }
   out.end();
 }
@@ -47,10 +41,7 @@ class Combiner {
     }
     const unsigned beats = symbol_beats(body_bytes);
     for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {
-      const unsigned bytes = beat == 0 ? kHeadBytes : kBeatBytes;
-      for (unsigned byte = 0; byte < bytes; byte += Mac::kLaneBytes) {
-        combine_lane<kRows>(store, terms, beat, byte);
-      }
+      combine_beat<kRows>(store, terms, beat);
     }
   }
 
@@ -65,21 +56,22 @@ class Combiner {
   };
 
   template <unsigned kRows>
-  void combine_lane(const Beat* store, unsigned terms, unsigned beat, unsigned byte) {
-    typename Mac::Lane sums[kRows];
+  void combine_beat(const Beat* store, unsigned terms, unsigned beat) {
+    typename Mac::Word sums[kRows];
 #pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) sums[row] = Mac::zero();
-    for (unsigned i = 0; i < kMaxTerms && i < terms; ++i) {
+    for (unsigned row = 0; row < kRows; ++row) sums[row] = Mac::load(Beat{});
+    const unsigned bound = std::min(terms, kMaxTerms);
+    for (unsigned i = 0; i < bound; ++i) {
       const Term& term = terms_[i];
       if (beat >= term.beats) continue;  // its padding is zeros, and is not stored
-      const auto operand = Mac::operand(Mac::load(&store[term.address + beat].bytes[byte]));
+      const auto operand = Mac::operand(Mac::load(store[term.address + beat]));
 #pragma GCC unroll 16
       for (unsigned row = 0; row < kRows; ++row) {
         sums[row] = Mac::mac(sums[row], term.factors[row], operand);
       }
     }
 #pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) Mac::store(&sums_[row][beat].bytes[byte], sums[row]);
+    for (unsigned row = 0; row < kRows; ++row) Mac::store(sums_[row][beat], sums[row]);
   }
 
   Term terms_[kMaxTerms]{};

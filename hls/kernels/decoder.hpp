@@ -24,7 +24,7 @@ class Decoder {
     advance(now_ns, out);
     ++counters_.received_packets;
     if (bytes < kHeaderBytes) return drop(counters_.dropped_truncated);
-    header_ = read_header(first_bytes);
+    header_ = unpack(first_bytes.header);
     const bool is_source = header_.kind == kSourceKind;
     if (!is_source && header_.kind != kRepairKind) return drop(counters_.dropped_unknown);
     const unsigned prefix_bytes = is_source ? kHeaderBytes : kRepairPrefixBytes;
@@ -33,12 +33,12 @@ class Decoder {
     if (body_bytes > kMaxPacketBytes) return drop(counters_.dropped_oversize);
 
     position_ = solver_.store().position();
-    return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes, body_bytes);
+    return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes.head, body_bytes);
   }
 
   template <class Out>
-  void put(unsigned number, const Beat& beat, Out& /*out*/) {
-    copy_beat<Mac>(solver_.store().beats()[symbol_.address + 1 + number], beat);
+  void put(unsigned number, const typename Mac::Word& beat, Out& /*out*/) {
+    Mac::store(solver_.store().fresh(symbol_.address + 1 + number), beat);
   }
 
   template <class Out>
@@ -83,7 +83,7 @@ class Decoder {
     Out& out;
 
     void operator()(Symbol symbol, std::uint64_t time_ns) {
-      send({{}, 0, symbol.body_bytes, time_ns}, &store[symbol.address + 1], out);
+      send<Mac>({{}, 0, symbol.body_bytes, time_ns}, &store[symbol.address + 1], out);
     }
   };
 
@@ -130,7 +130,7 @@ class Decoder {
       return drop(counters_.dropped_duplicate);
     }
     refusals_ = 0;
-    symbol_ = solver_.store().append_source(body_bytes, header_.sequence_or_key);
+    symbol_ = solver_.store().append(make_head(body_bytes, header_.sequence_or_key), body_bytes);
     return body_bytes;
   }
 
@@ -146,11 +146,11 @@ class Decoder {
     record.stray = record.sources == 0 && !sequencer_.expects(place());
     record.add(index, header_.sequence_or_key, symbol_.body_bytes);
     solver_.add_source(record, index, symbol_);
-    sequencer_.offer(place(), index, symbol_, position_, deliver);
+    sequencer_.offer({place(), header_.index_or_size, false, symbol_, position_}, deliver);
     recover(record, deliver);
   }
 
-  unsigned begin_repair(const Prefix& prefix, unsigned body_bytes) {
+  unsigned begin_repair(Head coded_head, unsigned body_bytes) {
     const unsigned size = header_.index_or_size;
     if (size == 0) return drop(counters_.dropped_inconsistent);
     slot_ = table_.find(header_.tag);
@@ -175,10 +175,7 @@ class Decoder {
 
     record.size = header_.index_or_size;
     record.repair_bytes = static_cast<std::uint16_t>(body_bytes);
-    symbol_ = solver_.append_repair(size, body_bytes);
-    Beat& head = solver_.store().beats()[symbol_.address];
-    head = {};
-    for (unsigned i = 0; i < kHeadBytes; ++i) head.bytes[i] = prefix.bytes[kHeaderBytes + i];
+    symbol_ = solver_.append_repair(size, coded_head, body_bytes);
     return body_bytes;
   }
 
@@ -204,8 +201,9 @@ class Decoder {
     for (unsigned i = 0; i < kMaxGenerationSize && i < missing; ++i) {
       const auto& packet = solver_.recovered(i);
       record.add(packet.index, packet.sequence, packet.symbol.body_bytes);
-      sequencer_.offer({record.tag, packet.sequence}, packet.index, packet.symbol, packet.position,
-                       deliver);
+      sequencer_.offer(
+          {{record.tag, packet.sequence}, packet.index, true, packet.symbol, packet.position},
+          deliver);
     }
     counters_.recovered_packets += missing;
     record.repairs = record.rank = 0;

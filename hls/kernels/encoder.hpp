@@ -32,11 +32,11 @@ class Encoder {
       open_ = {tag_, 0, 0, symbol_count_, store_.position()};
       close_ns_ = after(now_ns_, settings_.timeout_ns);
     }
-    const Symbol symbol = store_.append_source(bytes, sequence_);
+    const Symbol symbol = store_.append(make_head(bytes, sequence_), bytes);
     symbols_[symbol_count_++ % kSymbols] = symbol;
     body_address_ = symbol.address + 1;
     out.begin(
-        {write_header({kSourceKind, open_.size, sequence_, tag_}), kHeaderBytes, bytes, now_ns_});
+        {{pack({kSourceKind, open_.size, sequence_, tag_}), 0}, kHeaderBytes, bytes, now_ns_});
     ++sequence_;
     ++open_.size;
     open_.longest_bytes = std::max(open_.longest_bytes, symbol.body_bytes);
@@ -46,8 +46,8 @@ class Encoder {
   }
 
   template <class Out>
-  void put(unsigned number, const Beat& beat, Out& out) {
-    copy_beat<Mac>(store_.beats()[body_address_ + number], beat);
+  void put(unsigned number, const typename Mac::Word& beat, Out& out) {
+    Mac::store(store_.fresh(body_address_ + number), beat);
     out.put(number, beat);
   }
 
@@ -123,9 +123,8 @@ class Encoder {
     for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
       const auto key = static_cast<std::uint16_t>(first_key + row);
       const Beat* sum = combiner_.sum(row);
-      Prefix prefix = write_header({kRepairKind, generation.size, key, generation.tag});
-      for (unsigned i = 0; i < kHeadBytes; ++i) prefix.bytes[kHeaderBytes + i] = sum->bytes[i];
-      send({prefix, kRepairPrefixBytes, generation.longest_bytes, now_ns_}, sum + 1, out);
+      const Prefix prefix{pack({kRepairKind, generation.size, key, generation.tag}), head_of(*sum)};
+      send<Mac>({prefix, kRepairPrefixBytes, generation.longest_bytes, now_ns_}, sum + 1, out);
       ++counters_.repair_packets;
       counters_.repair_bytes += kRepairPrefixBytes + generation.longest_bytes;
     }

@@ -10,48 +10,37 @@
 namespace burette::codec {
 
 struct PortableMac {
-  // A lane is as much of a beat as one step handles.
-  static constexpr unsigned kLaneBytes = kBeatBytes;
   // How many sums one pass over the symbols keeps in registers.
   static constexpr unsigned kRows = 4;
 
-  using Lane = Beat;
+  // A beat in registers.
+  using Word = Beat;
 
   // A coefficient, ready to multiply by.
   using Factor = std::uint8_t;
 
-  // A lane, ready to be multiplied: the work that all rows share.
+  // A beat, ready to be multiplied: the work that all rows share.
   struct Operand {
-    Lane times_power_of_two[8];
+    Word times_power_of_two[8];
   };
 
+  static Word load(const Beat& beat) { return beat; }
+  static void store(Beat& beat, const Word& word) { beat = word; }
   static Factor factor(std::uint8_t coefficient) { return coefficient; }
 
-  static Lane zero() { return {}; }
-
-  static Lane load(const std::uint8_t* bytes) {
-    Lane lane;
-    for (unsigned i = 0; i < kLaneBytes; ++i) lane.bytes[i] = bytes[i];
-    return lane;
-  }
-
-  static void store(std::uint8_t* bytes, Lane lane) {
-    for (unsigned i = 0; i < kLaneBytes; ++i) bytes[i] = lane.bytes[i];
-  }
-
-  static Operand operand(Lane lane) {
+  static Operand operand(Word word) {
     Operand result;
-    for (Lane& multiple : result.times_power_of_two) {
-      multiple = lane;
-      for (std::uint8_t& byte : lane.bytes) byte = doubled(byte);
+    for (Word& multiple : result.times_power_of_two) {
+      multiple = word;
+      for (std::uint8_t& byte : word.bytes) byte = doubled(byte);
     }
     return result;
   }
 
-  static Lane mac(Lane sum, Factor factor, const Operand& operand) {
+  static Word mac(Word sum, Factor factor, const Operand& operand) {
     for (unsigned bit = 0; bit < 8; ++bit) {
       const std::uint8_t mask = factor >> bit & 1 ? 0xff : 0;
-      for (unsigned i = 0; i < kLaneBytes; ++i) {
+      for (unsigned i = 0; i < kBeatBytes; ++i) {
         sum.bytes[i] ^= operand.times_power_of_two[bit].bytes[i] & mask;
       }
     }

@@ -10,6 +10,7 @@
 
 #include "kernels/beat.hpp"
 #include "kernels/counters.hpp"
+#include "kernels/generation_table.hpp"
 #include "kernels/symbol_store.hpp"
 
 namespace burette::codec {
@@ -20,6 +21,14 @@ struct Place {
   std::uint16_t sequence;
 };
 
+struct Offer {
+  Place place;
+  std::uint8_t index;
+  bool recovered;
+  Symbol symbol;
+  Position position;  // the store must keep it from here on, until it is delivered
+};
+
 class Sequencer {
  public:
   explicit Sequencer(const DecoderSettings& settings)
@@ -27,30 +36,22 @@ class Sequencer {
 
   // Whether a packet belongs in the window, or a little beyond it.
   [[nodiscard]] bool expects(Place place) const {
-    return following_ && can_follow(passed_, place, std::min(span_ + kMaxGap, kMaxDistance));
+    return following_ && can_follow(last_, place, given_up_ + span_ + kMaxGap) &&
+           distance(last_, place) > given_up_;
   }
 
-  // The symbol must stay in the store, from `position` on, until it is delivered.
   template <class Deliver>
-  void offer(Place place, unsigned index, Symbol symbol, Position position, Deliver& deliver) {
+  void offer(const Offer& packet, Deliver& deliver) {
     ++counters_.waiting_packets;
     if (!following_) {
-      follow({place.tag, static_cast<std::uint16_t>(place.sequence - index - 1)});
-    } else if (!expects(place)) {
-      if (is_overdue(place)) {
-        if (counters_.unrecovered_packets != 0) --counters_.unrecovered_packets;
-        return emit(symbol, now_ns_, deliver);
-      }
-      // One stranger may be a stray. Two in a row are a restart, or the end of an outage.
-      if (!has_stranger_ || !can_follow(stranger_, place, kMaxGap)) {
-        stranger_ = place;
-        has_stranger_ = true;
-        return emit(symbol, now_ns_, deliver);
-      }
+      follow(
+          {packet.place.tag, static_cast<std::uint16_t>(packet.place.sequence - packet.index - 1)});
+    } else if (!expects(packet.place)) {
+      if (!confirms_stranger(packet)) return emit(packet.symbol, now_ns_, deliver);
       follow_stranger(deliver);
     }
     has_stranger_ = false;
-    enter(place, symbol, position, deliver);
+    enter(packet, deliver);
   }
 
   template <class Deliver>
@@ -84,7 +85,7 @@ class Sequencer {
 
   [[nodiscard]] std::uint64_t next_event_ns() const {
     if (span_ == 0) return kNeverNs;
-    const Slot& first = slots_[(passed_.sequence + 1) % kSlots];
+    const Slot& first = slots_[(last_.sequence + given_up_ + 1) % kSlots];
     const std::uint64_t give_up_ns = after(first.opened_ns, max_wait_ns_);
     return std::max(now_ns_,
                     first.full ? std::min(paced_ns_, after(give_up_ns, max_wait_ns_)) : give_up_ns);
@@ -97,8 +98,9 @@ class Sequencer {
  private:
   static constexpr unsigned kSlots = 1 << 15;
   static constexpr unsigned kMaxGap = 4096;  // a longer one is an outage, and is not waited for
-  static constexpr unsigned kMaxDistance = UINT16_MAX;
-  static constexpr std::uint32_t kMaxHistory = 1 << 15;  // generations
+  // In generations: as far back as the decoder takes packets, and before a stream's first packet.
+  static constexpr std::uint32_t kMaxHistory = GenerationTable::kRecords;
+  static constexpr std::uint32_t kPrehistory = 64;
 
   struct Slot {
     // When the window first reached this slot. Both rise along the window, so the first is oldest.
@@ -106,7 +108,7 @@ class Sequencer {
     Position opened_at;
     std::uint64_t arrival_ns;
     Symbol symbol;
-    Tag tag;
+    Place place;
     bool full;
   };
 
@@ -123,53 +125,76 @@ class Sequencer {
            generations <= packets && packets <= (generations + 1) * kMaxGenerationSize;
   }
 
-  // The window has passed it.
-  [[nodiscard]] bool is_overdue(Place place) const {
-    return same_run(place.tag, passed_.tag) &&
-           generations_between(place.tag, passed_.tag) <= history_;
+  // Whether the window has passed a packet, by at most `max_generations`.
+  [[nodiscard]] bool has_passed(Place place, std::uint32_t max_generations) const {
+    const std::uint32_t generations = generations_between(place.tag, last_.tag);
+    return can_follow(last_, place, given_up_) ||
+           (same_run(place.tag, last_.tag) && generations <= max_generations &&
+            distance(place, last_) <= (generations + 1) * kMaxGenerationSize);
   }
 
-  Slot& slot(unsigned ahead) { return slots_[(passed_.sequence + ahead) % kSlots]; }
+  // Takes note of a packet outside the window. One from another stream may be a stray; two that
+  // arrive in a row are a restart or the end of an outage. Recovery may be late, and proves
+  // nothing.
+  bool confirms_stranger(const Offer& packet) {
+    if (has_passed(packet.place, history_) && counters_.unrecovered_packets != 0) {
+      --counters_.unrecovered_packets;
+    }
+    if (packet.recovered || has_passed(packet.place, history_ + kPrehistory)) return false;
+    if (has_stranger_ && can_follow(stranger_.place, packet.place, kMaxGap)) return true;
+    stranger_ = packet;
+    has_stranger_ = true;
+    return false;
+  }
 
-  void follow(Place passed) {
+  Slot& slot(unsigned ahead) { return slots_[(last_.sequence + given_up_ + ahead) % kSlots]; }
+
+  [[nodiscard]] unsigned how_far_ahead(Place place) const {
+    return distance(last_, place) - given_up_;
+  }
+
+  void follow(Place last) {
     following_ = true;
-    passed_ = passed;
-    newest_tag_ = passed.tag;
-    history_ = 0;
+    last_ = last;
+    given_up_ = history_ = 0;
   }
 
-  void move_to(Tag tag) {
-    history_ = std::min(history_ + generations_between(passed_.tag, tag), kMaxHistory);
-    passed_.tag = tag;
+  void move_to(Place place) {
+    history_ = std::min(history_ + generations_between(last_.tag, place.tag), kMaxHistory);
+    last_ = place;
+    given_up_ = 0;
   }
 
   template <class Deliver>
   void follow_stranger(Deliver& deliver) {
     restart(deliver);
-    if (!can_follow(passed_, stranger_, kMaxDistance)) return follow(stranger_);
-    // The same stream after an outage, of a length that the sequence number can still tell.
-    counters_.unrecovered_packets += distance(passed_, stranger_) - 1;
-    following_ = true;
-    move_to(stranger_.tag);
-    passed_ = stranger_;
+    if (can_follow(last_, stranger_.place, UINT16_MAX)) {
+      // The same stream after an outage, of a length that the sequence number can still tell.
+      counters_.unrecovered_packets += distance(last_, stranger_.place) - 1;
+      following_ = true;
+      move_to(stranger_.place);
+    } else {
+      counters_.unrecovered_packets += stranger_.index;
+      follow(stranger_.place);
+    }
   }
 
   template <class Deliver>
-  void enter(Place place, Symbol symbol, Position position, Deliver& deliver) {
-    for (unsigned i = 0; i < kMaxGap && distance(passed_, place) > kSlots; ++i) force(deliver);
-    const unsigned ahead = distance(passed_, place);
-    if (ahead > span_) newest_tag_ = place.tag;
-    if (ahead == 1 && span_ == 0) {
-      move_to(place.tag);
-      ++passed_.sequence;
-      return emit(symbol, now_ns_, deliver);
+  void enter(const Offer& packet, Deliver& deliver) {
+    for (unsigned i = 0; i < kMaxGap && how_far_ahead(packet.place) > kSlots; ++i) force(deliver);
+    const unsigned ahead = how_far_ahead(packet.place);
+    if (ahead > span_) newest_tag_ = packet.place.tag;
+    // Recovered packets come several at a time, which makes them a backlog.
+    if (ahead == 1 && span_ == 0 && !packet.recovered) {
+      move_to(packet.place);
+      return emit(packet.symbol, now_ns_, deliver);
     }
     for (unsigned i = 0; i < kMaxGap && span_ < ahead; ++i) {
-      slot(++span_) = {now_ns_, position, 0, {}, 0, false};
+      slot(++span_) = {now_ns_, packet.position, 0, {}, {}, false};
     }
     Slot& own = slot(ahead);
-    if (own.full) return emit(symbol, now_ns_, deliver);  // a stray took its number
-    own = {own.opened_ns, own.opened_at, now_ns_, symbol, place.tag, true};
+    if (own.full) return emit(packet.symbol, now_ns_, deliver);  // a stray took its number
+    own = {own.opened_ns, own.opened_at, now_ns_, packet.symbol, packet.place, true};
     advance(now_ns_, deliver);
   }
 
@@ -177,13 +202,13 @@ class Sequencer {
   template <class Deliver>
   void pass(Deliver& deliver) {
     const Slot& first = slot(1);
-    ++passed_.sequence;
     --span_;
     if (!first.full) {
+      ++given_up_;
       ++counters_.unrecovered_packets;
       return;
     }
-    move_to(first.tag);
+    move_to(first.place);
     emit(first.symbol, first.arrival_ns, deliver);
     if (pace_bps_ != 0) {
       const std::uint64_t work = first.symbol.body_bytes * 8'000'000'000ULL + pace_remainder_;
@@ -213,8 +238,9 @@ class Sequencer {
   std::uint64_t pace_remainder_ = 0;
   bool following_ = false;
   bool has_stranger_ = false;
-  Place passed_{};  // the number before the window, and the tag of the last packet to leave it
-  Place stranger_{};
+  Place last_{};           // of the last packet to leave the window
+  unsigned given_up_ = 0;  // gaps between that and the window
+  Offer stranger_{};
   Tag newest_tag_ = 0;
   unsigned span_ = 0;
   std::uint32_t history_ = 0;  // generations that the window has passed in this stream

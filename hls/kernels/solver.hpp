@@ -59,8 +59,8 @@ class Solver {
     return false;
   }
 
-  Symbol append_repair(unsigned size, unsigned body_bytes) {
-    return store_.append(body_bytes, 2 * beats_for(size));
+  Symbol append_repair(unsigned size, Head coded_head, unsigned body_bytes) {
+    return store_.append(coded_head, body_bytes, 2 * beats_for(size));
   }
 
   // False if the packet says nothing that the generation's others do not.
@@ -74,7 +74,7 @@ class Solver {
     const Beat* drawn = coefficients_.row(key, record.size);
     Beat* fresh = equation(own);
     for (unsigned beat = 0; beat < kMaxCoefficientBeats && beat < half; ++beat) {
-      copy_beat<Mac>(fresh[beat], drawn[beat]);
+      fresh[beat] = drawn[beat];
       fresh[half + beat] = {};
     }
     element(fresh + half, own) = 1;
@@ -147,11 +147,8 @@ class Solver {
   static void add_multiple(Beat* to, const Beat* from, std::uint8_t coefficient, unsigned beats) {
     const typename Mac::Factor factor = Mac::factor(coefficient);
     for (unsigned beat = 0; beat < kMaxEquationBeats && beat < beats; ++beat) {
-      for (unsigned byte = 0; byte < kBeatBytes; byte += Mac::kLaneBytes) {
-        const auto operand = Mac::operand(Mac::load(&from[beat].bytes[byte]));
-        Mac::store(&to[beat].bytes[byte],
-                   Mac::mac(Mac::load(&to[beat].bytes[byte]), factor, operand));
-      }
+      const auto operand = Mac::operand(Mac::load(from[beat]));
+      Mac::store(to[beat], Mac::mac(Mac::load(to[beat]), factor, operand));
     }
   }
 
@@ -201,7 +198,8 @@ class Solver {
 
   // Stores a sum, if it is a packet followed by zeros.
   bool keep(const Beat* sum, unsigned repair_bytes, Recovered& packet) {
-    const unsigned bytes = read16(&sum->bytes[0]);
+    const Head head = head_of(*sum);
+    const unsigned bytes = head >> 16;
     if (bytes == 0 || bytes > repair_bytes) return false;
     const Beat* body = sum + 1;
     std::uint8_t padding = 0;
@@ -211,12 +209,12 @@ class Solver {
         padding |= beat * kBeatBytes + i >= bytes ? body[beat].bytes[i] : 0;
       }
     }
-    packet.sequence = read16(&sum->bytes[2]);
+    packet.sequence = static_cast<std::uint16_t>(head);
     packet.position = store_.position();
-    packet.symbol = store_.append(bytes);
-    Beat* stored = &store_.beats()[packet.symbol.address + 1];
+    packet.symbol = store_.append(head, bytes);
+
     for (unsigned beat = 0; beat < kMaxBodyBeats && beat < beats_for(bytes); ++beat) {
-      copy_beat<Mac>(stored[beat], body[beat]);
+      Mac::store(store_.fresh(packet.symbol.address + 1 + beat), Mac::load(body[beat]));
     }
     return padding == 0;
   }

@@ -11,6 +11,12 @@ namespace burette::codec {
 // In the store a symbol is one beat that starts with its head, then the beats of its body.
 constexpr unsigned symbol_beats(unsigned body_bytes) { return 1 + beats_for(body_bytes); }
 
+constexpr Head head_of(const Beat& first) {
+  Head head = 0;
+  for (unsigned i = 0; i < kHeadBytes; ++i) head = head << 8 | first.bytes[i];
+  return head;
+}
+
 inline constexpr unsigned kMaxSymbolBeats = symbol_beats(kMaxPacketBytes);
 
 // A repair symbol in the decoder has its equation after it.
@@ -27,20 +33,16 @@ using Position = std::uint64_t;
 template <std::uint32_t kBeats>
 class SymbolStore {
  public:
-  Symbol append(unsigned body_bytes, unsigned extra_beats = 0) {
-    const Symbol symbol{static_cast<std::uint32_t>(position_ % kBeats),
-                        static_cast<std::uint16_t>(body_bytes)};
+  // Writes the head. The caller writes the body, from `address + 1`, and any extra beats after it.
+  Symbol append(Head head, unsigned body_bytes, unsigned extra_beats = 0) {
+    const auto address = static_cast<std::uint32_t>(position_ % kBeats);
     position_ += symbol_beats(body_bytes) + extra_beats;
-    return symbol;
-  }
-
-  Symbol append_source(unsigned body_bytes, std::uint16_t sequence) {
-    const Symbol symbol = append(body_bytes);
-    Beat& head = beats_[symbol.address];
-    head = {};
-    write16(&head.bytes[0], body_bytes);
-    write16(&head.bytes[2], sequence);
-    return symbol;
+    Beat& first = fresh(address);
+    first = {};
+    for (unsigned i = 0; i < kHeadBytes; ++i) {
+      first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
+    }
+    return {address, static_cast<std::uint16_t>(body_bytes)};
   }
 
   [[nodiscard]] Position position() const { return position_; }
@@ -51,6 +53,15 @@ class SymbolStore {
   }
 
   Beat* beats() { return beats_; }
+
+  // A beat of the newest symbol, to be written.
+  Beat& fresh(std::uint32_t address) {
+#ifndef __SYNTHESIS__
+    // The ring is larger than a processor's near caches, so ask early for the next packets' room.
+    __builtin_prefetch(&beats_[(address + 64) % kBeats], 1);
+#endif
+    return beats_[address];
+  }
 
  private:
   Position position_ = 0;

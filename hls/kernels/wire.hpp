@@ -1,4 +1,4 @@
-// The header and the symbol head of docs/wire-format.md, to and from bytes.
+// The header and the symbol head of docs/wire-format.md.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 namespace burette::codec {
 
 inline constexpr unsigned kHeaderBytes = 8;
-inline constexpr unsigned kHeadBytes = 4;  // a symbol's length and sequence number
+inline constexpr unsigned kHeadBytes = 4;
 inline constexpr unsigned kRepairPrefixBytes = kHeaderBytes + kHeadBytes;
 
 // The first byte: version 1 and the type.
@@ -28,9 +28,15 @@ constexpr std::uint32_t generations_between(Tag from, Tag to) {
   return (to - from) & kGenerationMask;
 }
 
-// The header and, in a repair packet, the coded head.
+// A symbol's length in the top 16 bits, and its sequence number in the rest.
+using Head = std::uint32_t;
+
+constexpr Head make_head(unsigned bytes, std::uint16_t sequence) { return bytes << 16 | sequence; }
+
+// What comes before a packet's body, most significant byte first.
 struct Prefix {
-  std::uint8_t bytes[kRepairPrefixBytes];
+  std::uint64_t header;
+  Head head;  // coded, and in repair packets only
 };
 
 struct Header {
@@ -40,26 +46,14 @@ struct Header {
   Tag tag;
 };
 
-constexpr std::uint16_t read16(const std::uint8_t* bytes) {
-  return static_cast<std::uint16_t>(bytes[0] << 8 | bytes[1]);
+constexpr Header unpack(std::uint64_t header) {
+  return {static_cast<std::uint8_t>(header >> 56), static_cast<std::uint8_t>(header >> 48),
+          static_cast<std::uint16_t>(header >> 32), static_cast<Tag>(header)};
 }
 
-constexpr void write16(std::uint8_t* bytes, unsigned value) {
-  bytes[0] = static_cast<std::uint8_t>(value >> 8);
-  bytes[1] = static_cast<std::uint8_t>(value);
-}
-
-constexpr Header read_header(const Prefix& prefix) {
-  return {prefix.bytes[0], prefix.bytes[1], read16(&prefix.bytes[2]),
-          Tag{read16(&prefix.bytes[4])} << 16 | read16(&prefix.bytes[6])};
-}
-
-constexpr Prefix write_header(const Header& header) {
-  Prefix prefix{{header.kind, header.index_or_size}};
-  write16(&prefix.bytes[2], header.sequence_or_key);
-  write16(&prefix.bytes[4], header.tag >> 16);
-  write16(&prefix.bytes[6], header.tag);
-  return prefix;
+constexpr std::uint64_t pack(const Header& header) {
+  return std::uint64_t{header.kind} << 56 | std::uint64_t{header.index_or_size} << 48 |
+         std::uint64_t{header.sequence_or_key} << 32 | header.tag;
 }
 
 }  // namespace burette::codec

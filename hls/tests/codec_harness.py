@@ -1,0 +1,126 @@
+"""Builds and drives codec_driver, and checks on every run what must hold for any input."""
+
+import fcntl
+import os
+import struct
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+HLS = Path(__file__).resolve().parents[1]
+NEVER = 2**64 - 1
+MS = 1_000_000
+RECORD = struct.Struct("=QQQ")
+PACKET, ADVANCE, NEXT_EVENT, COUNTER = range(4)
+
+# A packet at the time of the step before, a (time, packet), or a time to advance to.
+Step = bytes | tuple[int, bytes] | int
+
+
+def build(name: str, flags: str, *targets: str) -> Path:
+    folder = HLS.parent / "build" / "codec" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # pytest's workers share the folder
+        options = ["-GNinja", "-DBURETTE_TESTS=ON", f"-DCMAKE_CXX_FLAGS={flags} -Werror"]
+        subprocess.run(["cmake", "-S", HLS, "-B", folder, *options], check=True)
+        subprocess.run(["cmake", "--build", folder, "-j2", "--target", *targets], check=True)
+    return folder
+
+
+@dataclass
+class Result:
+    packets: list[bytes] = field(default_factory=list)
+    times: list[int] = field(default_factory=list)
+    next_events: list[int] = field(default_factory=list)  # after each step
+    counters: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def drops(self) -> dict[str, int]:
+        return {
+            name.removeprefix("dropped_"): count
+            for name, count in self.counters.items()
+            if name.startswith("dropped_") and count
+        }
+
+
+@dataclass(frozen=True)
+class Codec:
+    folder: Path
+    form: str = "best"
+
+    def forms(self) -> list["Codec"]:
+        names = subprocess.check_output([self.folder / "codec_driver", "forms"], text=True)
+        return [replace(self, form=name) for name in names.split()]
+
+    def encode(
+        self,
+        script: Iterable[Step],
+        size: int,
+        repair: int,
+        timeout_ns: int = NEVER,
+        run: int = 0,
+        generation: int = 0,
+        sequence: int = 0,
+    ) -> Result:
+        return self._play("encode", script, size, repair, timeout_ns, run, generation, sequence)
+
+    def decode(
+        self, script: Iterable[Step], max_wait_ns: int | None = None, pace_bps: int = 0
+    ) -> Result:
+        """Delivers in order if there is a `max_wait_ns`."""
+        in_order = max_wait_ns is not None
+        # At once, the wait must go unused.
+        result = self._play("decode", script, in_order, max_wait_ns if in_order else MS, pace_bps)
+        count = result.counters
+        taken = count["source_packets"] + count["repair_packets"]
+        assert count["received_packets"] == taken + sum(result.drops.values())
+        assert count["delivered_packets"] == len(result.packets)
+        assert (
+            count["source_packets"] + count["recovered_packets"]
+            == count["delivered_packets"] + count["waiting_packets"]
+        )
+        return result
+
+    def _play(self, task: str, script: Iterable[Step], *settings: int) -> Result:
+        records, kinds, now = [], [], 0
+        for step in script:
+            if isinstance(step, int):
+                kind, now, packet = ADVANCE, step, b""
+            else:
+                kind, (now, packet) = PACKET, step if isinstance(step, tuple) else (now, step)
+            kinds.append(kind)
+            records += [RECORD.pack(kind, now, len(packet)), packet]
+        process = subprocess.run(
+            [self.folder / "codec_driver", task, self.form, *(f"{value:d}" for value in settings)],
+            input=b"".join(records),
+            capture_output=True,
+            # The stores start as garbage, so that nothing can count on their being zero.
+            env=os.environ | {"ASAN_OPTIONS": f"max_malloc_fill_size={2**26}:detect_leaks=0"},
+        )
+        if process.returncode:
+            raise RuntimeError(process.stderr.decode())
+        result = _parse(process.stdout, kinds)
+        assert result.times == sorted(result.times)
+        assert result.counters.pop("allocations") == 0
+        return result
+
+
+def _parse(output: bytes, step_kinds: list[int]) -> Result:
+    result, offset, promised = Result(), 0, NEVER
+    while offset < len(output):
+        kind, number, length = RECORD.unpack_from(output, offset)
+        offset += RECORD.size + length
+        data = output[offset - length : offset]
+        if kind == PACKET:
+            if step_kinds[len(result.next_events)] == ADVANCE:
+                assert number >= promised, "a timer fired that next_event_ns did not announce"
+            result.packets.append(data)
+            result.times.append(number)
+        elif kind == NEXT_EVENT:
+            promised = number
+            result.next_events.append(number)
+        else:
+            result.counters[data.decode()] = number
+    return result
