@@ -9,11 +9,14 @@ BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja
 TEST_TOOLS := yosys=0.69 clang-tools=22 actionlint isa-l
 CONDA_INSTALL := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py $(VENV)
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --root-user-action=ignore
+CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc >/dev/null || \
+  { echo "The P4 tests need p4c-bm2-ss and simple_switch_grpc on PATH. The makers' packages are at" \
+    "https://github.com/p4lang/p4c\#installing-packaged-versions-of-p4c"; false; }
 
 CXX_FILES = $(shell find hls sim -name '*.cpp' -o -name '*.hpp')
-NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls rtl sim -type f -not -name '*.pyc')
+NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo test lint format bench clean
+.PHONY: build demo test test-p4 lint format bench clean
 
 build: $(VENV)/.burette
 
@@ -22,8 +25,16 @@ demo: build
 	burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
 
 test: lint
-	pytest -n 2 --dist loadfile -m 'not realtime'
+	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2'
 	pytest -m realtime
+	@if missing=$$($(CHECK_P4_TOOLS) 2>&1); then $(MAKE) --no-print-directory test-p4; \
+	  else echo "Skipped: make test-p4."; echo "$$missing"; fi
+
+# BMv2 listens on every interface, so its tests get a network namespace with none.
+test-p4: build $(VENV)/.test-tools
+	@$(CHECK_P4_TOOLS)
+	p4c-bm2-ss --version && simple_switch_grpc --version
+	unshare --map-root-user --net pytest controlplane/tests/p4 -m bmv2
 
 lint: build $(VENV)/.test-tools
 	ruff check

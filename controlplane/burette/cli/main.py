@@ -8,10 +8,11 @@ import typer
 
 from burette.cli.doctor import doctor
 from burette.cli.run import run
+from burette.cli.titrate import titrate
 from burette.errors import BuretteError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run, doctor):
+for command in (run, titrate, doctor):
     app.command()(command)
 
 

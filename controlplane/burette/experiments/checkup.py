@@ -35,6 +35,7 @@ def examine() -> Iterator[Finding]:
         yield _try(f"TCP {cc}", partial(_testbed, cc))
     yield _try("timing", _timing)
     yield _try("real-time priority", _priority)
+    yield _try("switch titrator", _switch_tools)
 
 
 def _try(subject: str, check: Callable[[], str], essential: bool = False) -> Finding:
@@ -65,6 +66,13 @@ def _timing() -> str:
         raise BuretteError(f"In a trial at 32 Mb/s, {run.faults[0]}. Stop other work.")
     late_ms = 1e3 * (run.host.lateness_p99_s or 0)
     return f"in a trial at 32 Mb/s, 99% of frames left within {late_ms:.2f} ms of their time"
+
+
+def _switch_tools() -> str:
+    from burette.testbed import bmv2  # only now, since gRPC is slow to import
+
+    bmv2.check_tools()
+    return "p4c and BMv2 are on PATH"
 
 
 def _priority() -> str:

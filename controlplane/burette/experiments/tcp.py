@@ -71,6 +71,8 @@ def _experiment(scenario: Scenario, mode: Mode, report: Callable[[Progress], Non
         for sample in _samples(traffic, _cool_down_s(scenario)):
             timeline.add_answers(sample)
             report(Progress(sample.time_s - began_s, goodput_bps))
+        traffic.close()
+        chain_report.faults.extend(chain.switch_faults())
     return _summarize(scenario, mode, timeline, chain_report, data_delays)
 
 

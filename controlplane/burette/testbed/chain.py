@@ -1,7 +1,9 @@
 """Builds a mode's chain of stages in the host, in both directions, between two interfaces."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from burette.devices.host import Host
 from burette.settings.link import MTU_BYTES, Direction
@@ -9,6 +11,10 @@ from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
 from burette.testbed import blocks
+from burette.testbed.network import add_cable
+
+if TYPE_CHECKING:
+    from burette.testbed.bmv2 import TitratingSwitch
 
 # See docs/wire-format.md.
 CODING_OVERHEAD_BYTES = 40
@@ -17,6 +23,8 @@ DATA_DELAY = "down.exit"
 # The outer addresses never reach a host's stack. They are from RFC 5737's range for examples.
 _OUTER = {"down": ("192.0.2.1", "192.0.2.2"), "up": ("192.0.2.2", "192.0.2.1")}
 _MOST_PATIENCE_S = 2e-3
+_QUIET_S = 0.2
+_LONGEST_DRAIN_S = 60.0
 
 Counters = dict[str, dict[str, int]]  # by stage or path, such as "down.link"
 
@@ -30,13 +38,32 @@ def check_chain(scenario: Scenario, mode: Mode) -> None:
     if mode.titrates:
         for direction in scenario.directions.values():
             blocks.titrator_config(scenario, direction)
+    if _uses_switch(scenario, mode):
+        from burette.testbed import bmv2  # only now, since gRPC is slow to import
+
+        bmv2.check_tools()
+
+
+def _uses_switch(scenario: Scenario, mode: Mode) -> bool:
+    return mode.titrates and scenario.titrator.target == "bmv2"
+
+
+def _add_switch(stack: ExitStack, scenario: Scenario) -> "TitratingSwitch":
+    from burette.testbed import bmv2
+
+    interfaces = {way: (f"{way}-in", f"{way}-out") for way in scenario.directions}
+    for way, (switch_in, switch_out) in interfaces.items():
+        add_cable(f"{way}-coded", switch_in)
+        add_cable(f"{way}-modem", switch_out)
+    return stack.enter_context(bmv2.titrating_switch(scenario, interfaces))
 
 
 @contextmanager
 def running_chain(scenario: Scenario, mode: Mode, world: str, island: str) -> Iterator["Chain"]:
     """Carries frames between two interfaces of the current namespace."""
     with ExitStack() as stack:
-        chain = Chain(stack.enter_context(Host()), scenario, mode)
+        switch = _add_switch(stack, scenario) if _uses_switch(scenario, mode) else None
+        chain = Chain(stack.enter_context(Host()), scenario, mode, switch)
         chain.connect("down", world, island)
         chain.connect("up", island, world)
         chain.start()
@@ -44,8 +71,11 @@ def running_chain(scenario: Scenario, mode: Mode, world: str, island: str) -> It
 
 
 class Chain:
-    def __init__(self, host: Host, scenario: Scenario, mode: Mode) -> None:
+    def __init__(
+        self, host: Host, scenario: Scenario, mode: Mode, switch: "TitratingSwitch | None" = None
+    ) -> None:
         self.host = host
+        self._switch = switch
         self.real_time_priority = False
         self._scenario = scenario
         self._mode = mode
@@ -56,7 +86,7 @@ class Chain:
         """Creates the stages of one direction, "down" or "up", and names them in order."""
         direction = self._scenario.directions[way]
         stages = [self._link(way, direction)]
-        if self._mode.titrates:
+        if self._mode.titrates and not self._switch:
             stages = [self._titrator(way, direction), *stages]
         if self._mode.codes:
             stages = [self._encoder(way), *stages, self._decoder(way, direction)]
@@ -72,11 +102,21 @@ class Chain:
         # Room for 100 ms of the faster direction's full-size packets, or of their ACKs.
         fastest_bps = max(direction.rate for direction in self._scenario.directions.values())
         ring_frames = min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
-        self.host.add_path(way, self.stages(way), (source, sink), ring_frames)
+        stages = self.stages(way)
+        if self._switch:
+            # Frames leave the host for the switch, and come back to it at the modem.
+            modem = stages.index(f"{way}.link")
+            ends = (source, f"{way}-coded")
+            self.host.add_path(f"{way}.to_switch", stages[:modem], ends, ring_frames)
+            self._paths.append(f"{way}.to_switch")
+            source, stages = f"{way}-modem", stages[modem:]
+        self.host.add_path(way, stages, (source, sink), ring_frames)
         self._paths.append(way)
 
     def start(self) -> None:
         least_delay = min(direction.delay for direction in self._scenario.directions.values())
+        if self._switch:
+            least_delay = 0  # the switch judges a frame when it really gets it
         self.real_time_priority = self.host.start(
             slack_ns=nanoseconds(self._scenario.host.slack),
             patience_ns=nanoseconds(min(least_delay / 2, _MOST_PATIENCE_S)),
@@ -84,7 +124,27 @@ class Chain:
 
     def counters(self) -> Counters:
         stages = {name: self.host.stage_counters(name) for name in self._stages}
+        if self._switch:
+            stages |= {f"{way}.titrator": counts for way, counts in self._switch.counters().items()}
         return stages | {f"{name}.ports": self.host.path_counters(name) for name in self._paths}
+
+    def switch_faults(self) -> list[str]:
+        """Call it when the hosts have stopped sending: it waits until no frame is under way."""
+        if not self._switch:
+            return []
+        deadline_s = time.monotonic() + _LONGEST_DRAIN_S
+        while time.monotonic() < deadline_s:
+            counts = self._frames_at_switch()
+            time.sleep(_QUIET_S)
+            faults = self._switch.faults(*counts)
+            if self._frames_at_switch() == counts:
+                return faults
+        return ["BMv2's frames could not be counted, since traffic did not stop"]
+
+    def _frames_at_switch(self) -> tuple[dict[str, int], dict[str, int]]:
+        ways, counters = self._scenario.directions, self.host.path_counters
+        sent = {way: counters(f"{way}.to_switch")["sent_frames"] for way in ways}
+        return sent, {way: counters(way)["received_frames"] for way in ways}
 
     def _link(self, way: str, direction: Direction) -> str:
         seed = 2 * self._scenario.traffic.seed + (way == "up")

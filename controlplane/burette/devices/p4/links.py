@@ -1,0 +1,100 @@
+"""Turns a scenario into the settings of a switch's links, and those into table entries."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+import finsy
+
+from burette.errors import BuretteError
+from burette.settings.link import MTU_BYTES
+from burette.settings.loading import load_scenario
+from burette.settings.scenario import Scenario
+
+TABLE = "links"
+LAST_PORT = 254
+
+# Each link holds its repair on a port of its own, above every port that has an interface.
+_FIRST_HOLD_PORT = 256
+_SLOWEST_LOOP_PPS = 200
+_FASTEST_LOOP_PPS = 8000
+
+
+@dataclass(frozen=True)
+class SwitchLink:
+    """One direction of one link. The fields are those of link_t in p4src/v1model/types.p4."""
+
+    in_port: int
+    out_port: int
+    coded_port: int
+    rate_bps: int
+    overhead_bytes: int
+    queue_bytes: int
+    residual_bytes: int
+    redundancy_bytes: int
+    margin: int
+    timeout_us: int
+    tolerance_us: int
+
+    def __post_init__(self) -> None:
+        for port in (self.in_port, self.out_port):
+            if not 0 <= port <= LAST_PORT:
+                raise BuretteError(f"Switch port {port} is out of range. Use 0 to {LAST_PORT}.")
+
+    @property
+    def hold_port(self) -> int:
+        return _FIRST_HOLD_PORT + self.in_port
+
+    @property
+    def loop_pps(self) -> int:
+        """How often held repair is looked at: a little more often than the link could take it."""
+        link_pps = self.rate_bps / 8 / (MTU_BYTES + self.overhead_bytes)
+        return min(max(math.ceil(1.25 * link_pps), _SLOWEST_LOOP_PPS), _FASTEST_LOOP_PPS)
+
+    def entry(self) -> finsy.P4TableEntry:
+        settings = asdict(self) | {"hold_port": self.hold_port}
+        return finsy.P4TableEntry(
+            TABLE,
+            match=finsy.P4TableMatch(in_port=settings.pop("in_port")),
+            action=finsy.P4TableAction("titrate", **settings),
+        )
+
+
+def links_of(scenario: Scenario, ports: Mapping[str, tuple[int, int]]) -> dict[str, SwitchLink]:
+    """`ports` gives "down", "up" or both the port that frames come in on and the one they leave."""
+    links = {}
+    for name, (in_port, out_port) in ports.items():
+        direction = scenario.directions[name]
+        links[name] = SwitchLink(
+            in_port=in_port,
+            out_port=out_port,
+            coded_port=scenario.coding.port,
+            rate_bps=round(direction.rate),
+            overhead_bytes=direction.overhead,
+            queue_bytes=scenario.shock_absorber_bytes(direction) + scenario.titrator.residual,
+            residual_bytes=scenario.titrator.residual,
+            redundancy_bytes=scenario.titrator.redundancy,
+            margin=scenario.titrator.margin,
+            timeout_us=round(scenario.repair_timeout(direction) * 1e6),
+            tolerance_us=round(scenario.host.tolerance * 1e6),
+        )
+    return links
+
+
+def read_links(
+    specifications: Iterable[str], scenario: str, overrides: Sequence[str]
+) -> dict[str, SwitchLink]:
+    """Each specification is WORLD:ISLAND, two port numbers, and =SCENARIO if it has its own."""
+    links: dict[str, SwitchLink] = {}
+    for text in specifications:
+        match = re.fullmatch(r"([0-9]{1,9}):([0-9]{1,9})(?:=(.+))?", text.strip())
+        if not match:
+            raise BuretteError(f"--ports {text} is not two ports. Write it like 1:2 or 1:2=geo-8.")
+        world, island = int(match[1]), int(match[2])
+        if world == island or any(link.in_port in (world, island) for link in links.values()):
+            raise BuretteError(f"--ports {text} uses a port again. Give each link two of its own.")
+        settings = load_scenario(match[3] or scenario, overrides)
+        both = links_of(settings, {"down": (world, island), "up": (island, world)})
+        links |= {f"{world}:{island} {name}": link for name, link in both.items()}
+    return links

@@ -1,0 +1,42 @@
+"""Looks after a running switch: follows its settings, and waits for it while it is away."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from burette.devices.p4.client import SwitchClient
+from burette.devices.p4.hold_queues import UnreachableError
+from burette.devices.p4.links import SwitchLink
+from burette.errors import BuretteError
+
+_INTERVAL_S = 0.5
+
+
+def watch(
+    client: SwitchClient,
+    current_links: Callable[[], Mapping[str, SwitchLink]],
+    notify: Callable[[str], None],
+) -> Iterator[dict[str, dict[str, int]]]:
+    """Yields counters for ever. Ends with an error only if someone else takes the switch."""
+    complaint, away = "", False
+    while True:
+        try:
+            links, complaint = current_links(), ""
+        except BuretteError as error:
+            if str(error) != complaint:
+                notify(f"{error} The switch keeps its settings.")
+            links, complaint = client.links, str(error)
+        try:
+            if links != client.links:
+                client.apply(links)
+                notify("The new settings apply.")
+            counters = client.counters()
+        except UnreachableError as error:
+            if not away:
+                notify(f"{error} Trying again.")
+            away = True
+        else:
+            if away:
+                notify("The switch is back, with its pipeline and settings.")
+            away = False
+            yield counters
+        time.sleep(_INTERVAL_S)

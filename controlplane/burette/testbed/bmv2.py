@@ -1,0 +1,118 @@
+"""Runs a private BMv2 in the current network namespace, as the titrator of a chain."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyroute2 import IPRoute
+
+from burette.devices.native import spawn
+from burette.devices.p4.client import SwitchAddress, SwitchClient
+from burette.devices.p4.counters import packets_of
+from burette.devices.p4.hold_queues import THRIFT_PORT
+from burette.devices.p4.links import links_of
+from burette.devices.p4.pipeline import COMPILER, compile_pipeline, require_tools
+from burette.errors import BuretteError
+from burette.settings.scenario import Scenario
+from burette.settings.units import TIME
+from burette.testbed.network import switch_off
+
+SWITCH = "simple_switch_grpc"
+
+_START_TIMEOUT_S = 30.0
+_LOOPBACK_INDEX = 1
+_GLOBAL_SCOPE = 0
+_LATE_SHARE = 0.01
+
+
+def check_tools() -> None:
+    require_tools(COMPILER, SWITCH)
+
+
+def has_ip_address(routes: IPRoute) -> bool:
+    return any(address["scope"] == _GLOBAL_SCOPE for address in routes.get_addr())
+
+
+@contextmanager
+def running_bmv2(
+    ports: Mapping[int, str], p4runtime: str | None = None, options: Sequence[str] = ()
+) -> Iterator[SwitchAddress]:
+    """A switch with no pipeline yet. By default, P4Runtime is on a socket in a private folder."""
+    with IPRoute() as routes:
+        # Thrift has no authentication, and cannot be told to listen on loopback alone.
+        if has_ip_address(routes):
+            raise BuretteError("BMv2 runs only in a network namespace that has no IP address.")
+        routes.link("set", index=_LOOPBACK_INDEX, state="up")
+    for name in ports.values():
+        # Every segmentation offload goes with this one. While any is on, libpcap cuts its
+        # buffer into a few dozen frames of 64 kB.
+        switch_off(name, "tx-scatter-gather")
+    with TemporaryDirectory(prefix="burette-") as folder:
+        address = SwitchAddress(p4runtime or f"unix:{folder}/grpc", f"127.0.0.1:{THRIFT_PORT}")
+        command = [SWITCH, "--no-p4", "--log-level=off", f"--thrift-port={THRIFT_PORT}"]
+        command += [f"--interface={port}@{name}" for port, name in ports.items()]
+        command += ["--", "--grpc-server-addr", address.p4runtime, *options]
+        log = Path(folder, "log")
+        with log.open("w") as output, spawn(command, stdout=output, stderr=output) as process:
+            try:
+                _await_start(process, log)
+                yield address
+            finally:
+                process.kill()
+
+
+def _await_start(process: "subprocess.Popen[bytes]", log: Path) -> None:
+    """Thrift is the last server to start."""
+    deadline = time.monotonic() + _START_TIMEOUT_S
+    while process.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", THRIFT_PORT)) == 0:
+                return
+        time.sleep(0.02)
+    last_words = " ".join(log.read_text(errors="replace").splitlines()[-1:]) or "it said nothing"
+    raise BuretteError(f"{SWITCH} did not start ({last_words}). It must be built with Thrift.")
+
+
+@dataclass(frozen=True)
+class TitratingSwitch:
+    client: SwitchClient
+    tolerance_s: float
+
+    def counters(self) -> dict[str, dict[str, int]]:
+        return self.client.counters()
+
+    def faults(self, sent: Mapping[str, int], received: Mapping[str, int]) -> list[str]:
+        """Why the run is invalid, from the frames sent to the switch and received from it."""
+        return [
+            f"{name}.titrator: BMv2 fell behind, and {fault}"
+            for name, counters in self.counters().items()
+            for fault in self._faults(counters, sent[name], received[name])
+        ]
+
+    def _faults(self, counters: Mapping[str, int], sent: int, received: int) -> Iterator[str]:
+        forwarded, late = packets_of(counters, "forwarded"), packets_of(counters, "late")
+        if lost := max(sent - packets_of(counters, "received"), 0) + max(forwarded - received, 0):
+            yield f"lost {lost:,} of {sent:,} frames"
+        if late > _LATE_SHARE * forwarded:
+            limit = TIME.format(self.tolerance_s)
+            yield f"{late / forwarded:.1%} of frames reached the link over {limit} late"
+
+
+@contextmanager
+def titrating_switch(
+    scenario: Scenario, interfaces: Mapping[str, tuple[str, str]]
+) -> Iterator[TitratingSwitch]:
+    """`interfaces` gives each direction the one that frames come in on and the one they leave."""
+    check_tools()
+    names = [name for pair in interfaces.values() for name in pair]
+    ports = {way: (names.index(a), names.index(b)) for way, (a, b) in interfaces.items()}
+    links = links_of(scenario, ports)
+    pipeline = compile_pipeline()
+    with running_bmv2(dict(enumerate(names))) as address, SwitchClient(address, pipeline) as client:
+        client.apply(links)
+        yield TitratingSwitch(client, scenario.host.tolerance)

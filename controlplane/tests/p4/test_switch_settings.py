@@ -1,0 +1,56 @@
+"""From scenarios and options to a switch's links, with no switch."""
+
+import pytest
+
+from burette.devices.p4.hold_queues import default_thrift_address, split_address
+from burette.devices.p4.links import read_links
+from burette.errors import BuretteError
+from burette.testbed.bmv2 import check_tools
+
+
+def test_each_link_and_direction_gets_its_own_settings():
+    overrides = ["link.up.rate=2 Mb/s", "titrator.margin=3"]
+    links = read_links(["1:2", "7:4=geo-8"], "geo-16", overrides)
+    assert {
+        name: (link.in_port, link.out_port, link.rate_bps, link.margin, link.timeout_us)
+        for name, link in links.items()
+    } == {
+        # The timeout is 500 ms of bare RTT, plus 120 or 100 kB at the direction's rate.
+        "1:2 down": (1, 2, 16_000_000, 3, 560_000),
+        "1:2 up": (2, 1, 2_000_000, 3, 980_000),
+        "7:4 down": (7, 4, 8_000_000, 3, 600_000),
+        "7:4 up": (4, 7, 2_000_000, 3, 900_000),
+    }
+
+
+@pytest.mark.parametrize(
+    ("ports", "complaint"),
+    [
+        (["1"], "not two ports"),
+        (["eth0:eth1"], "not two ports"),
+        (["1:2="], "not two ports"),
+        (["1:1"], "uses a port again"),
+        (["1:2", "2:3"], "uses a port again"),
+        (["1:255"], "port 255 is out of range"),
+        (["1:2=geo-17"], "neither a preset nor a file"),
+    ],
+)
+def test_bad_ports_are_refused(ports, complaint):
+    with pytest.raises(BuretteError, match=complaint):
+        read_links(ports, "geo-16", [])
+
+
+@pytest.mark.parametrize("text", ["", "host", "host:", ":1", "h:0", "h:70000", "::1:9", "a://h:1"])
+def test_a_bad_address_is_refused(text):
+    with pytest.raises(BuretteError, match="is not an address"):
+        split_address(text)
+
+
+def test_thrift_is_on_the_switchs_host_by_default():
+    assert split_address(default_thrift_address("[2001:db8::1]:9559")) == ("2001:db8::1", 9090)
+
+
+def test_missing_tools_are_named_with_where_to_get_them(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BuretteError, match=r"p4c-bm2-ss and simple_switch_grpc .* https://"):
+        check_tools()

@@ -1,0 +1,172 @@
+"""`burette titrate` against a real BMv2, whose tables a second P4Runtime client reads back."""
+
+import asyncio
+import json
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import finsy
+import pytest
+import trustme
+
+from burette.devices.native import spawn
+from burette.devices.p4.pipeline import compile_pipeline
+from burette.testbed.bmv2 import running_bmv2
+
+pytestmark = pytest.mark.bmv2
+
+ADDRESS = "127.0.0.1:9559"
+TITRATE = [Path(sys.executable).with_name("burette"), "titrate", "--switch", ADDRESS]
+
+FOREIGN_PROGRAM = """
+#include <v1model.p4>
+struct none_t {}
+parser P(packet_in p, out none_t h, inout none_t m, inout standard_metadata_t s) {
+    state start { transition accept; }
+}
+control C(inout none_t h, inout none_t m) { apply {} }
+control M(inout none_t h, inout none_t m, inout standard_metadata_t s) { apply {} }
+control D(packet_out p, in none_t h) { apply {} }
+@pkginfo(name="router") V1Switch(P(), C(), M(), M(), C(), D()) main;
+"""
+
+
+@pytest.fixture
+def switch():
+    with running_bmv2({}, ADDRESS):
+        yield
+
+
+def once(*options, ports="1:2"):
+    command = [*TITRATE, "geo-16", "--ports", ports, "--once", *options]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def assert_refused(result, complaint):
+    assert result.returncode != 0
+    assert complaint in result.stderr
+    assert result.stderr.count("\n") == 1, result.stderr
+
+
+@contextmanager
+def titrating(*options, scenario="geo-16"):
+    """Yields the command once it has shown counters. `timeout` ends a test that waits in vain."""
+    command = ["timeout", "300", *TITRATE, scenario, "--ports", "1:2", "--json", *options]
+    with spawn(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert list(json.loads(process.stdout.readline())["links"]) == ["1:2 down", "1:2 up"]
+            yield process
+        finally:
+            process.terminate()
+
+
+def with_controller(work, **options):
+    async def session():
+        settings = finsy.SwitchOptions(device_id=0, initial_election_id=1)(**options)
+        async with finsy.Switch("test", ADDRESS, settings) as switch:
+            return await work(switch)
+
+    return asyncio.run(session())
+
+
+def rates_by_port():
+    async def read(switch):
+        entries = switch.read(finsy.P4TableEntry("links"))
+        return {entry["in_port"]: entry.action.args["rate_bps"] async for entry in entries}
+
+    return with_controller(read)
+
+
+def test_a_second_call_changes_adds_and_removes_links(switch):
+    assert "1:2 down source" in once("--ports", "5:6").stdout
+    assert rates_by_port() == dict.fromkeys((1, 2, 5, 6), 16_000_000)
+    once("--ports", "3:4=geo-8", "--set", "link.up.rate=1 Mb/s")
+    assert rates_by_port() == {1: 16_000_000, 2: 1_000_000, 3: 8_000_000, 4: 1_000_000}
+
+
+def test_edits_to_the_scenario_apply_and_a_bad_one_changes_nothing(switch, tmp_path):
+    scenario, draft = tmp_path / "island.toml", tmp_path / "draft"
+
+    def set_rate(text):
+        draft.write_text(f'base = "geo-16"\nlink.rate = "{text}"\n')
+        draft.replace(scenario)
+
+    set_rate("4 Mb/s")
+    with titrating(scenario=scenario) as process:
+        set_rate("fast")
+        assert "keeps its settings" in process.stderr.readline()
+        assert rates_by_port()[1] == 4_000_000
+        set_rate("6 Mb/s")
+        assert "new settings apply" in process.stderr.readline()
+        assert rates_by_port()[1] == 6_000_000
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+def test_a_restarted_switch_is_restored_with_no_help():
+    with ExitStack() as first_life:
+        first_life.enter_context(running_bmv2({}, ADDRESS))
+        with titrating() as process:
+            first_life.close()
+            assert "cannot reach the switch" in process.stderr.readline()
+            with running_bmv2({}, ADDRESS):
+                assert "The switch is back" in process.stderr.readline()
+                assert rates_by_port() == {1: 16_000_000, 2: 16_000_000}
+
+
+def test_an_unreachable_switch_is_named():
+    assert_refused(once(), f"{ADDRESS}: cannot reach the switch")
+
+
+def test_an_unreachable_thrift_server_is_named(switch):
+    assert_refused(once("--thrift", "127.0.0.1:9091"), "127.0.0.1:9091: no BMv2 Thrift server")
+
+
+def test_a_wrong_device_id_is_named(switch):
+    assert_refused(once("--device-id", "7"), "device id")
+
+
+def test_the_loser_of_an_election_says_so_and_changes_nothing(switch):
+    with titrating() as first:
+        assert_refused(once(ports="3:4"), "lost the election")
+        assert set(rates_by_port()) == {1, 2}
+        with titrating("--election-id", "11"):
+            assert first.wait() != 0
+            assert "lost the election" in first.stderr.read()
+
+
+def test_a_foreign_pipeline_is_overwritten_only_on_request(switch, tmp_path):
+    async def name(switch):
+        return switch.p4info.name
+
+    source = tmp_path / "p4src/v1model/router.p4"
+    source.parent.mkdir(parents=True)
+    source.write_text(FOREIGN_PROGRAM)
+    foreign = compile_pipeline(source)
+    with_controller(name, p4info=foreign.p4info, p4blob=foreign.program)
+    assert_refused(once(), "runs another pipeline (router)")
+    assert with_controller(name) == "router"
+    assert once("--replace").returncode == 0
+    assert set(rates_by_port()) == {1, 2}
+
+
+def test_tls_needs_the_right_certificates_at_both_ends(tmp_path):
+    authority = trustme.CA()
+    identity = authority.issue_cert("127.0.0.1")
+    ca, stranger, cert, key = (tmp_path / name for name in ("ca", "stranger", "cert", "key"))
+    authority.cert_pem.write_to_path(ca)
+    trustme.CA().cert_pem.write_to_path(stranger)
+    identity.cert_chain_pems[0].write_to_path(cert)
+    identity.private_key_pem.write_to_path(key)
+    server = ["--grpc-server-ssl", "--grpc-server-with-client-auth", "--grpc-server-cacert", ca]
+    server += ["--grpc-server-cert", cert, "--grpc-server-key", key]
+    own = ["--tls-cert", cert, "--tls-key", key]
+    with running_bmv2({}, ADDRESS, server):
+        assert once("--tls-ca", ca, *own).returncode == 0
+        assert_refused(once(), "--tls options")
+        assert_refused(once("--tls-ca", ca), "--tls options")
+        assert_refused(once("--tls-ca", stranger, *own), "--tls options")
+        assert_refused(once("--tls-ca", key), "is not a certificate")

@@ -1,0 +1,25 @@
+// Decides whether a repair packet is still wanted: as it arrives, and on each lap while it is held.
+#ifndef BURETTE_REPAIR_GATE_P4
+#define BURETTE_REPAIR_GATE_P4
+
+#include "types.p4"
+
+control RepairGate(in coding_h coding, inout metadata_t meta) {
+    apply {
+        count_t enough = (count_t)coding.size + (count_t)meta.link.margin;
+        meta.fate = event_t.HELD;
+        if (meta.held) {
+            if (meta.generation.admitted >= enough) {
+                meta.fate = event_t.DROPPED_SURPLUS;
+            } else if (meta.now_us - meta.arrival_us > meta.link.timeout_us) {
+                meta.fate = event_t.DROPPED_STALE;
+            }
+        } else if (meta.generation.entered >= enough) {
+            meta.fate = event_t.DROPPED_REFUSED;
+        } else if (meta.held_bytes + meta.size_bytes > meta.link.redundancy_bytes) {
+            meta.fate = event_t.DROPPED_OVERFLOW;
+        }
+    }
+}
+
+#endif
