@@ -1,6 +1,6 @@
 # Finds Verilator, or else installs conda-forge's into the build folder.
 
-set(verilator_version 5.036)
+set(verilator_version 5.052)
 find_program(verilator_program verilator)
 if(verilator_program)
   file(REAL_PATH "${verilator_program}" verilator_program)
@@ -17,7 +17,7 @@ find_verilator()
 if(NOT verilator_FOUND AND BURETTE_FETCH_VERILATOR)
   message(STATUS "Installing Verilator from conda-forge, for this build only")
   execute_process(COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/conda_install.py"
-                          "${own_verilator}" verilator=5.052)
+                          "${own_verilator}" verilator=${verilator_version})
   find_verilator()
 endif()
 if(NOT verilator_FOUND)

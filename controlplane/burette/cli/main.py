@@ -7,12 +7,15 @@ from typing import Annotated
 import typer
 
 from burette.cli.doctor import doctor
+from burette.cli.emulate import emulate
+from burette.cli.presets import presets
 from burette.cli.run import run
+from burette.cli.shell import shell
 from burette.cli.titrate import titrate
 from burette.errors import BuretteError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run, titrate, doctor):
+for command in (run, emulate, shell, presets, titrate, doctor):
     app.command()(command)
 
 

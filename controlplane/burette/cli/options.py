@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,5 +12,9 @@ ScenarioArgument = Annotated[
 Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, such as link.loss=1%."),
+]
+CaptureFolder = Annotated[
+    Path | None,
+    typer.Option("--pcap", metavar="DIR", help="Capture each point of the chain in this folder."),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]

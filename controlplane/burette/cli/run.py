@@ -31,6 +31,9 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="Default: a new folder under results/.")
     ] = None,
     as_json: JsonFlag = False,
+    pcap: Annotated[
+        bool, typer.Option("--pcap", help="Capture each point of the chain, under DIR/pcap.")
+    ] = False,
 ) -> None:
     """Run an experiment with real TCP, once for each mode."""
     scenario = load_scenario(source, overrides or ())
@@ -38,13 +41,14 @@ def run(
     for mode in modes:
         check_chain(scenario, mode)
     folder = out or _new_folder(scenario)
-    prepare_folder(folder, [RESULTS_FILE, PLOT_FILE])
+    prepare_folder(folder, [RESULTS_FILE, PLOT_FILE, "pcap"])
 
     results = Results(scenario=scenario.model_dump(mode="json", exclude_none=True))
     output.messages.print(describe(scenario), style="bold")
     try:
-        for mode in modes:
-            results.runs.append(_run_with_progress(scenario, mode))
+        for number, mode in enumerate(modes, 1):
+            captures = folder / "pcap" / f"{number}-{mode}" if pcap else None
+            results.runs.append(_run_with_progress(scenario, mode, captures))
             results.save(folder)
     finally:
         if results.runs:
@@ -56,7 +60,7 @@ def _new_folder(scenario: Scenario) -> Path:
     return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{name}")
 
 
-def _run_with_progress(scenario: Scenario, mode: Mode) -> Run:
+def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None) -> Run:
     with bars.Progress(
         bars.TextColumn(f"{mode:9}"),
         bars.BarColumn(),
@@ -72,7 +76,7 @@ def _run_with_progress(scenario: Scenario, mode: Mode) -> Run:
             status = "warming up" if rate is None else f"{rate / 1e6:.2f} Mb/s"
             bar.update(task, completed=progress.elapsed_s, description=status)
 
-        finished = run_experiment(scenario, mode, show)
+        finished = run_experiment(scenario, mode, show, captures)
         if not finished.valid:
             bar.update(task, description="invalid")
         return finished

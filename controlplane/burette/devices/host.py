@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Address
+from itertools import chain, islice
 from pathlib import Path
 
 from burette.devices.link import Link, LinkConfig, memory_bytes_for
@@ -111,10 +112,11 @@ class Host(NativeProgram):
         ends = dict(zip(("input", "output"), map(Path, interfaces or ()), strict=False))
         self.call("path", path=name, stages=list(stages), ring_frames=ring_frames, **ends)
 
-    def schedule(self, block: str, writes: Sequence[tuple[int, int, int]]) -> None:
+    def schedule(self, block: str, writes: Iterable[tuple[int, int, int]]) -> None:
         """Each write is an offset in nanoseconds, an address and a value, in order of time."""
-        for first in range(0, len(writes), _WRITES_IN_A_REQUEST):
-            self.call("schedule", stage=block, writes=writes[first : first + _WRITES_IN_A_REQUEST])
+        remaining = iter(writes)
+        while batch := list(islice(remaining, _WRITES_IN_A_REQUEST)):
+            self.call("schedule", stage=block, writes=",".join(map(str, chain(*batch))))
 
     def play(self, block: str, start_ns: int, period_ns: int = 0) -> None:
         self.call("play", stage=block, start_ns=start_ns, period_ns=period_ns)

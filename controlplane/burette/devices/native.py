@@ -48,7 +48,8 @@ class NativeProgram:
             pass_fds=pass_fds,
             bufsize=0,
         )
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
+        assert self._process.stdout
         self._requests = self._process.stdin
         self._replies = os.fdopen(os.dup(self._process.stdout.fileno()), errors="replace")
         self._process.stdout.close()

@@ -25,7 +25,10 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    essentials = {"native programs": _native_programs, "testbed": partial(_testbed, "reno")}
+    essentials: dict[str, Callable[[], str]] = {
+        "native programs": _native_programs,
+        "testbed": partial(_testbed, "reno"),
+    }
     for subject, check in essentials.items():
         finding = _try(subject, check, essential=True)
         yield finding

@@ -86,7 +86,7 @@ def prepare_folder(folder: Path, names: list[str]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
-            raise BuretteError(f"{folder}: Permission denied. Choose another folder with --out.")
+            raise BuretteError(f"{folder}: Permission denied. Choose another folder.")
         earlier = [folder / name for name in names if (folder / name).exists()]
         if earlier:
             shelves = (folder / f"earlier-{number}" for number in itertools.count(1))
@@ -95,4 +95,10 @@ def prepare_folder(folder: Path, names: list[str]) -> None:
             for path in earlier:
                 path.rename(shelf / path.name)
     except OSError as error:
-        raise BuretteError(f"{folder}: {error.strerror}. Choose another with --out.") from None
+        raise BuretteError(f"{folder}: {error.strerror}. Choose another folder.") from None
+
+
+def prepare_captures(folder: Path | None) -> None:
+    if folder:
+        patterns = ("down-[0-9]-*.pcap", "up-[0-9]-*.pcap")
+        prepare_folder(folder, [file.name for p in patterns for file in folder.glob(p)])

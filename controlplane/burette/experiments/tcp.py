@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from burette.devices.host import Histogram
 from burette.experiments.health import ChainReport, ChainWatch
@@ -32,10 +33,13 @@ def expected_seconds(scenario: Scenario) -> float:
 
 
 def run_experiment(
-    scenario: Scenario, mode: Mode, on_progress: Callable[[Progress], None] | None = None
+    scenario: Scenario,
+    mode: Mode,
+    on_progress: Callable[[Progress], None] | None = None,
+    captures: Path | None = None,
 ) -> Run:
     check_chain(scenario, mode)
-    return run_isolated(partial(_experiment, scenario, mode), on_progress)
+    return run_isolated(partial(_experiment, scenario, mode, captures), on_progress)
 
 
 def _cool_down_s(scenario: Scenario) -> float:
@@ -43,11 +47,15 @@ def _cool_down_s(scenario: Scenario) -> float:
     return min(scenario.longest_rtt + scenario.repair_timeout(scenario.link), _LONGEST_COOL_DOWN_S)
 
 
-def _experiment(scenario: Scenario, mode: Mode, report: Callable[[Progress], None]) -> Run:
+def _experiment(
+    scenario: Scenario, mode: Mode, captures: Path | None, report: Callable[[Progress], None]
+) -> Run:
     settings = scenario.traffic
     with (
         host_pair(scenario, host_mtu_bytes(mode)) as network,
-        running_chain(scenario, mode, WORLD.interface, ISLAND.interface) as chain,
+        running_chain(
+            scenario, mode, WORLD.interface, ISLAND.interface, captures=captures, time_data=True
+        ) as chain,
         TrafficGenerator(network, settings) as traffic,
     ):
         began_s = time.monotonic()
@@ -57,6 +65,7 @@ def _experiment(scenario: Scenario, mode: Mode, report: Callable[[Progress], Non
 
         watch = ChainWatch(chain, scenario.host.tolerance)
         chain.host.take_histogram(DATA_DELAY)
+        chain.start_timetables()
         timeline = Timeline(traffic.sample(), settings.duration)
         if settings.bulk:
             traffic.start_bulk_flow()

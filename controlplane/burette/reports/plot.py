@@ -17,7 +17,8 @@ def save_plot(scenario: Scenario, runs: list[Run], folder: Path) -> None:
     figure = Figure(figsize=(10, 7), layout="constrained")
     figure.suptitle(describe(scenario), parse_math=False, fontsize="medium", wrap=True)
     goodput, rtt, lost = figure.subplots(3, sharex=True, height_ratios=(3, 2, 1))
-    goodput.axhline(scenario.link.rate / 1e6, color="gray", linestyle=":", label="link rate")
+    if len(scenario.link.all_conditions) == 1:
+        goodput.axhline(scenario.link.rate / 1e6, color="gray", linestyle=":", label="link rate")
     for run in runs:
         color = f"C{list(Mode).index(run.mode)}"
         if not run.valid:

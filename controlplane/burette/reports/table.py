@@ -21,10 +21,17 @@ _COLUMNS = (
 
 
 def describe_link(direction: Direction) -> str:
-    return (
-        f"{RATE.format(direction.rate)}, {TIME.format(direction.delay)} one way, "
-        f"{SIZE.format(direction.queue)} queue, {SHARE.format(direction.loss)} loss"
-    )
+    parts = [
+        RATE.format(direction.rate),
+        f"{TIME.format(direction.delay)} one way",
+        f"{SIZE.format(direction.queue)} queue",
+        f"{SHARE.format(direction.loss)} loss" if direction.loss else "",
+        "bursty loss" if direction.good_to_bad else "",
+        f"{TIME.format(direction.jitter)} jitter" if direction.jitter else "",
+        "changing to a schedule" if direction.schedule else "",
+        f"overridden by {direction.trace.name}" if direction.trace else "",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 def describe(scenario: Scenario) -> str:
@@ -63,8 +70,8 @@ def findings(scenario: Scenario, runs: list[Run]) -> list[str]:
     plain, coded, titrated = (valid.get(mode) for mode in (Mode.PLAIN, Mode.CODED, Mode.TITRATED))
     if plain and plain.goodput_bps:
         lines += [
-            f"{run.mode.capitalize()} goodput is {run.goodput_bps / plain.goodput_bps:.2f} times plain."
-            for run in valid.values()
+            f"{mode.capitalize()} goodput is {run.goodput_bps / plain.goodput_bps:.2f} times plain."
+            for mode, run in valid.items()
             if run is not plain
         ]
     if coded and titrated and coded.repair_bytes:

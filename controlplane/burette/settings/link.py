@@ -1,18 +1,37 @@
 """The [link] table of a scenario."""
 
-from typing import Annotated, Any
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
-from burette.settings.section import Section
-from burette.settings.units import RATE, SHARE, SIZE, TIME, Quantity
+from burette.settings import limits
+from burette.settings.limits import MTU_BYTES
+from burette.settings.section import AnyCase, Section
+from burette.settings.timetable import Conditions, Timetable
+from burette.settings.traces import read_trace
+from burette.settings.units import RATE, SHARE, SIZE, TIME, Quantity, nanoseconds
 
-MTU_BYTES = 1500
-
-Rate = Annotated[float, Quantity(RATE, "1 kb/s", "100 Gb/s")]
-Delay = Annotated[float, Quantity(TIME, "0 s", "10 s")]
-Buffer = Annotated[int, Quantity(SIZE, "1500 B", "1 GB")]
+Rate = Annotated[
+    float, Quantity(RATE, RATE.format(limits.LEAST_RATE_BPS), RATE.format(limits.MOST_RATE_BPS))
+]
+Delay = Annotated[float, Quantity(TIME, "0 s", TIME.format(limits.LONGEST_DELAY_S))]
+Buffer = Annotated[int, Quantity(SIZE, "1500 B", SIZE.format(limits.MOST_QUEUE_BYTES))]
 Probability = Annotated[float, Quantity(SHARE, "0%", "100%")]
+Instant = Annotated[float, Quantity(TIME, "0 s", "720 h")]
+
+
+class Change(Section):
+    """One entry of a schedule. What it does not set stays as it was."""
+
+    at: Instant
+    rate: Rate | None = None
+    delay: Delay | None = None
+    queue: Buffer | None = None
+    loss: Probability | None = None
+    jitter: Delay | None = None
+    outage: Instant = 0.0  # how long every packet is lost
 
 
 class Direction(Section):
@@ -21,6 +40,48 @@ class Direction(Section):
     queue: Buffer
     loss: Probability = 0.0
     overhead: Annotated[int, Quantity(SIZE, "0 B", "1 kB")] = 0
+    burst: Annotated[int, Quantity(SIZE, "0 B", "100 MB")] = 0
+    jitter: Delay = 0.0
+    reorder: bool = False
+    good_to_bad: Probability = 0.0
+    bad_to_good: Probability = 0.0
+    bad_loss: Probability = 1.0
+    schedule: tuple[Change, ...] = ()
+    period: Instant = 0.0
+    trace: Annotated[Path | None, BeforeValidator(lambda name: name or None)] = None
+    trace_limit: Annotated[Literal["packets", "bytes"], AnyCase] = "packets"
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.queue < self.full_packet_bytes:
+            raise ValueError(f"queue must hold one full packet, {self.full_packet_bytes} B.")
+        if self.good_to_bad and not self.bad_to_good:
+            raise ValueError("good_to_bad needs bad_to_good, or the link stays bad for ever.")
+        if self.trace and self.schedule:
+            raise ValueError("trace and schedule are both set. Use one.")
+        if 0 < self.period < 1e-3:
+            raise ValueError("period is too short. Use 0 s, for no repeat, or 1 ms and up.")
+        for change in self.schedule:
+            start_ns, period_ns = nanoseconds(change.at), nanoseconds(self.period)
+            if period_ns and start_ns + max(nanoseconds(change.outage), 1) > period_ns:
+                raise ValueError(f"period ends before the change at {TIME.format(change.at)} does.")
+        return self
+
+    @property
+    def nominal(self) -> Conditions:
+        return Conditions(self.rate, self.delay, self.queue, self.loss, self.jitter)
+
+    @cached_property
+    def timetable(self) -> Timetable:
+        if self.trace:
+            unit_bytes = self.full_packet_bytes if self.trace_limit == "packets" else 1
+            return read_trace(self.trace, self.nominal, self.full_packet_bytes, unit_bytes)
+        return _scheduled(self.nominal, self.schedule, nanoseconds(self.period))
+
+    @cached_property
+    def all_conditions(self) -> frozenset[Conditions]:
+        """The nominal conditions hold until the timetable starts."""
+        return self.timetable.conditions | {self.nominal}
 
     @property
     def full_queue_delay(self) -> float:
@@ -30,9 +91,37 @@ class Direction(Section):
     def full_packet_bytes(self) -> int:
         return MTU_BYTES + self.overhead
 
+    @cached_property
+    def peak_rate(self) -> float:
+        return max(conditions.rate or 0 for conditions in self.all_conditions)
+
+    @property
+    def least_delay(self) -> float:
+        return min(conditions.delay for conditions in self.all_conditions)
+
+    @property
+    def longest_delay(self) -> float:
+        return max(conditions.delay + conditions.jitter for conditions in self.all_conditions)
+
     @property
     def lossy(self) -> bool:
-        return self.loss > 0
+        return self.good_to_bad > 0 or any(conditions.loss for conditions in self.all_conditions)
+
+
+def _scheduled(nominal: Conditions, schedule: tuple[Change, ...], period_ns: int) -> Timetable:
+    # An event is a time, the settings that change then, and the change in outages under way.
+    events: list[tuple[int, dict[str, Any], int]] = []
+    for change in schedule:
+        settings = {name: value for name, value in change if value is not None}
+        start_ns, outage_ns = nanoseconds(settings.pop("at")), nanoseconds(settings.pop("outage"))
+        events += [(start_ns, settings, 1), (start_ns + outage_ns, {}, -1)]
+    steps, conditions, outages = {0: nominal}, nominal, 0
+    for time_ns, settings, step in sorted(events, key=lambda event: event[0]):
+        outages += step
+        steps[time_ns] = conditions = conditions._replace(outage=outages > 0, **settings)
+    if period_ns:
+        steps.pop(period_ns, None)
+    return Timetable.compact(list(steps.items()), period_ns)
 
 
 class Link(Direction):

@@ -5,6 +5,7 @@ import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from burette.errors import BuretteError
+from burette.settings.link import Change
 from burette.settings.presets import PRESETS
 from burette.settings.scenario import Scenario
 from burette.settings.text import read_text
@@ -30,9 +32,11 @@ def load_scenario(source: str | Path, overrides: Iterable[str] = ()) -> Scenario
     settings = _read(str(source), Path(), ())
     settings.update(map(_override, overrides))
     try:
-        return Scenario.model_validate(_nest(settings))
+        scenario = Scenario.model_validate(_nest(settings))
     except ValidationError as error:
         raise BuretteError(_explain(error.errors()[0], settings, str(source))) from None
+    scenario.check_size()
+    return scenario
 
 
 def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -49,26 +53,26 @@ KEYS = tuple(_keys_of(Scenario))
 def _read(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, _Setting]:
     preset = source.strip().lower()
     if preset in PRESETS:
-        return _flatten(PRESETS[preset] | {"name": preset}, preset)
+        return _flatten(PRESETS[preset] | {"name": preset}, preset, folder)
     path = folder / source
     if not path.exists():
         place = f"{derived[-1]}: base = {_show(source)}" if derived else source
-        advice = _suggest(preset, PRESETS) or f"The presets are {', '.join(PRESETS)}."
+        advice = _suggest(preset, PRESETS) or "`burette presets` lists the presets."
         raise BuretteError(f"{place} is neither a preset nor a file. {advice}")
     if any(path.samefile(other) for other in derived):
         raise BuretteError(f"{derived[-1]}: base = {_show(source)} leads back to this file.")
-    own = _flatten(_parse_toml(path), str(path))
+    own = _flatten(_parse_toml(read_text(path, MAX_FILE_BYTES), str(path)), str(path), path.parent)
     base = own.pop("base", None)
     inherited = _read(str(base.value), path.parent, (*derived, path)) if base else {}
     return inherited | {"name": _Setting(path.stem, str(path))} | own
 
 
-def _parse_toml(path: Path) -> dict[str, Any]:
+def _parse_toml(text: str, origin: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, MAX_FILE_BYTES))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise BuretteError(
-            f'{path}: {error}. Write settings like rate = "16 Mb/s", with straight quotes, '
+            f'{origin}: {error}. Write settings like rate = "16 Mb/s", with straight quotes, '
             "and start comments with #."
         ) from None
 
@@ -81,21 +85,40 @@ def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, o
             yield prefix + name, value
 
 
-def _flatten(table: Mapping[str, Any], origin: str) -> dict[str, _Setting]:
+def _flatten(table: Mapping[str, Any], origin: str, folder: Path) -> dict[str, _Setting]:
     settings: dict[str, _Setting] = {}
     for written, value in _leaves(table):
         key = _known_key(written, origin, (*KEYS, "base"))
         if key in settings:
             raise BuretteError(f"{origin}: {key} is set twice. Keep one.")
-        settings[key] = _Setting(value, origin)
+        settings[key] = _Setting(_resolve(key, value, origin, folder), origin)
     return settings
+
+
+def _resolve(key: str, value: object, origin: str, folder: Path) -> object:
+    if key.endswith(".trace") and isinstance(value, str) and value:
+        return str((folder / value).absolute())
+    if key.endswith(".schedule"):
+        if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+            raise BuretteError(f'{origin}: {key} is a list, like [{{at = "5 s", loss = "1%"}}].')
+        keys = tuple(f"{key}.{name}" for name in Change.model_fields)
+        return [
+            {
+                _known_key(f"{key}.{name}", origin, keys).rpartition(".")[2]: entry[name]
+                for name in entry
+            }
+            for entry in value
+        ]
+    return value
 
 
 def _override(text: str) -> tuple[str, _Setting]:
     written, equals, value = text.partition("=")
     if not equals:
         raise BuretteError(f'--set: {_show(text)} has no "=". Write it like link.loss=1%.')
-    return _known_key(written, "--set", KEYS), _Setting(value.strip().strip("\"'"), "--set")
+    key, plain = _known_key(written, "--set", KEYS), value.strip().strip("\"'")
+    parsed = _parse_toml(f"list = {plain}", "--set")["list"] if key.endswith(".schedule") else plain
+    return key, _Setting(_resolve(key, parsed, "--set", Path()), "--set")
 
 
 def _known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
@@ -104,6 +127,8 @@ def _known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
         return key
     if key.endswith(".base"):
         advice = "Put base above the first [table]."
+    elif ".schedule." in key and key.rpartition(".")[0] in keys:
+        advice = "Start each entry with [[link.schedule]], in double brackets."
     else:
         same_name = [known for known in keys if known.endswith(f".{key}")]
         advice = _suggest(key, same_name or keys, cutoff=0 if same_name else 0.6)
@@ -128,16 +153,22 @@ def _nest(settings: Mapping[str, _Setting]) -> dict[str, Any]:
 
 
 def _explain(error: ErrorDetails, settings: Mapping[str, _Setting], source: str) -> str:
-    key = ".".join(map(str, error["loc"]))
-    origin = settings[key].origin if key in settings else source
+    setting = ".".join(map(str, takewhile(lambda step: isinstance(step, str), error["loc"])))
+    origin = settings[setting].origin if setting in settings else source
+    # Entries of a list count from 1.
+    key = "".join(f"[{s + 1}]" if isinstance(s, int) else f".{s}" for s in error["loc"])[1:]
     if error["type"] == "missing":
-        return f'{origin}: {key} is missing. Set it, or start from a preset with base = "geo-16".'
+        advice = (
+            "" if setting in settings else ' Set it, or start from a preset with base = "geo-16".'
+        )
+        return f"{origin}: {key} is missing.{advice}"
     if error["type"] == "value_error":
         cause = str(error["ctx"]["error"])
     else:
         cause = error["msg"].replace("Input should", "should") + "."
-    if isinstance(error["input"], dict | list):
-        return f"{origin}: {key} {cause}"
+    if isinstance(error["input"], dict):  # a rule between a table's keys, which the cause names
+        shared = cause.split()[0] not in (k.removeprefix("link.up.") for k in settings)
+        return f"{origin}: {key.removesuffix('.up') if shared else key}.{cause}"
     return f"{origin}: {key} = {_show(error['input'])} {cause}"
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from burette.errors import BuretteError
+from burette.settings.limits import LONGEST_DELAY_S, MOST_BYTES_IN_FLIGHT
 from burette.settings.link import Buffer, Delay, Direction, Link
 from burette.settings.section import AnyCase, Section, Whole
 from burette.settings.units import SHARE, SIZE, TIME, Quantity
@@ -58,6 +59,7 @@ class Traffic(Section):
 class Host(Section):
     slack: Annotated[float, Quantity(TIME, "0 s", "10 ms")] = 250e-6
     tolerance: Annotated[float, Quantity(TIME, "1 us", "10 s")] = 5e-3
+    snap: Annotated[int, Quantity(SIZE, "14 B", "9216 B")] = 9216
 
 
 class Scenario(Section):
@@ -80,16 +82,29 @@ class Scenario(Section):
     @property
     def longest_rtt(self) -> float:
         """With full queues, and the longest hold in each decoder that delivers in order."""
-        return self.bare_rtt + sum(
-            direction.full_queue_delay + 2 * self.coding.wait * self.coding.in_order(direction)
+        return 2 * self.world.delay + sum(
+            direction.longest_delay
+            + direction.full_queue_delay
+            + 2 * self.coding.wait * self.coding.in_order(direction)
             for direction in self.directions.values()
         )
+
+    def check_size(self) -> None:
+        """Reads any traces, and refuses a link that would hold too much in flight."""
+        for direction in self.directions.values():
+            delays = {"link.delay": direction.longest_delay, "world.delay": self.world.delay}
+            for key, delay in delays.items():
+                if (size := direction.peak_rate / 8 * delay) > MOST_BYTES_IN_FLIGHT:
+                    raise BuretteError(
+                        f"{self.name}: link.rate x {key} puts {size / 1e9:.3g} GB in flight. "
+                        f"The limit is {SIZE.format(MOST_BYTES_IN_FLIGHT)}; lower one of them."
+                    )
 
     def repair_timeout(self, direction: Direction) -> float:
         """How long repair may wait: by default until TCP would have sent the packet again."""
         if self.titrator.timeout is not None:
             return self.titrator.timeout
-        return min(self.bare_rtt + direction.full_queue_delay, 10.0)
+        return min(self.bare_rtt + direction.full_queue_delay, LONGEST_DELAY_S)
 
     def shock_absorber_bytes(self, direction: Direction) -> int:
         """What is left of the link's queue beside the residual queue."""

@@ -1,28 +1,69 @@
 """Turns a scenario's settings into those of the RTL blocks."""
 
-from burette.devices.link import LinkConfig
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from burette.devices.link import LinkConfig, change_writes
+from burette.devices.registers import Write
 from burette.devices.titrator import TitratorConfig
+from burette.settings.limits import MOST_RATE_BPS
 from burette.settings.link import Direction
 from burette.settings.scenario import Scenario
+from burette.settings.timetable import Conditions
 from burette.settings.units import nanoseconds
 
 
-def link_config(direction: Direction, seed: int) -> LinkConfig:
+def link_config(
+    direction: Direction, seed: int, conditions: Conditions | None = None
+) -> LinkConfig:
+    conditions = conditions or direction.nominal
     return LinkConfig(
-        rate_bps=direction.rate,
-        delay_ns=nanoseconds(direction.delay),
-        queue_bytes=direction.queue,
-        loss=direction.loss,
+        rate_bps=conditions.rate,
+        peak_rate_bps=_offered_peak_bps(direction),
+        delay_ns=nanoseconds(conditions.delay),
+        queue_bytes=conditions.queue,
+        loss=conditions.loss,
+        jitter_ns=nanoseconds(conditions.jitter),
+        outage=conditions.outage,
         overhead_bytes=direction.overhead,
+        burst_bytes=direction.burst,
+        reorder=direction.reorder,
+        good_to_bad=direction.good_to_bad,
+        bad_to_good=direction.bad_to_good,
+        bad_loss=direction.bad_loss,
         seed=seed,
     )
 
 
+def timetable_writes(
+    direction: Direction, configs: Mapping[Conditions, LinkConfig]
+) -> Iterator[tuple[int, int, int]]:
+    """The offset, address and value of each register write that plays the timetable."""
+    timetable = direction.timetable
+
+    @cache
+    def change(old: Conditions, new: Conditions) -> list[Write]:
+        return change_writes(configs[old], configs[new])
+
+    # The first step follows the nominal conditions, and in a loop also the last step.
+    if timetable.period_ns:
+        yield from ((0, *write) for write in change(timetable.steps[-1][1], direction.nominal))
+    old = direction.nominal
+    for offset_ns, new in timetable.steps:
+        yield from ((offset_ns, *write) for write in change(old, new))
+        old = new
+
+
+def _offered_peak_bps(direction: Direction) -> float:
+    """TCP's start-up runs at up to three times the bottleneck's rate."""
+    return min(4 * direction.peak_rate, MOST_RATE_BPS)
+
+
 def terrestrial_config(scenario: Scenario, direction: Direction) -> LinkConfig:
-    """A delay line with no bottleneck. Its memory suffices for senders far ahead of the link."""
+    """A delay line with no bottleneck. Its queue stays empty, and is memory for bursts."""
     return LinkConfig(
         rate_bps=None,
-        peak_rate_bps=min(4 * direction.rate, 100e9),
+        peak_rate_bps=_offered_peak_bps(direction),
         delay_ns=nanoseconds(scenario.world.delay),
         queue_bytes=8_000_000,
     )

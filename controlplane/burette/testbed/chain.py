@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from burette.devices.host import Host
-from burette.settings.link import MTU_BYTES, Direction
+from burette.settings.limits import MTU_BYTES
+from burette.settings.link import Direction
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
@@ -59,11 +61,22 @@ def _add_switch(stack: ExitStack, scenario: Scenario) -> "TitratingSwitch":
 
 
 @contextmanager
-def running_chain(scenario: Scenario, mode: Mode, world: str, island: str) -> Iterator["Chain"]:
-    """Carries frames between two interfaces of the current namespace."""
+def running_chain(
+    scenario: Scenario,
+    mode: Mode,
+    world: str,
+    island: str,
+    *,
+    captures: Path | None = None,
+    time_data: bool = False,
+) -> Iterator["Chain"]:
+    """Carries frames between two interfaces of the current namespace.
+
+    `captures` is a folder for a pcap file of each point. `time_data` fills DATA_DELAY's histogram.
+    """
     with ExitStack() as stack:
         switch = _add_switch(stack, scenario) if _uses_switch(scenario, mode) else None
-        chain = Chain(stack.enter_context(Host()), scenario, mode, switch)
+        chain = Chain(stack.enter_context(Host()), scenario, mode, switch, captures, time_data)
         chain.connect("down", world, island)
         chain.connect("up", island, world)
         chain.start()
@@ -72,15 +85,24 @@ def running_chain(scenario: Scenario, mode: Mode, world: str, island: str) -> It
 
 class Chain:
     def __init__(
-        self, host: Host, scenario: Scenario, mode: Mode, switch: "TitratingSwitch | None" = None
+        self,
+        host: Host,
+        scenario: Scenario,
+        mode: Mode,
+        switch: "TitratingSwitch | None" = None,
+        captures: Path | None = None,
+        time_data: bool = False,
     ) -> None:
         self.host = host
-        self._switch = switch
         self.real_time_priority = False
+        self._switch = switch
+        self._captures = captures
+        self._time_data = time_data
         self._scenario = scenario
         self._mode = mode
         self._stages: list[str] = []
         self._paths: list[str] = []
+        self._timetables: dict[str, int] = {}  # each link's period
 
     def stages(self, way: str) -> list[str]:
         """Creates the stages of one direction, "down" or "up", and names them in order."""
@@ -92,15 +114,17 @@ class Chain:
             stages = [self._encoder(way), *stages, self._decoder(way, direction)]
         if self._scenario.world.delay > 0:
             stages.insert(0 if way == "down" else len(stages), self._terrestrial(way, direction))
+        if self._captures:
+            stages = self._with_captures(way, stages, self._captures)
         self._stages += stages
-        if way == "down":
+        if way == "down" and self._time_data:
             self.host.add_delay_meter("down.entry", DATA_DELAY, self._data_packets_in_flight())
             stages = ["down.entry", *stages, DATA_DELAY]
         return stages
 
     def connect(self, way: str, source: str, sink: str) -> None:
         # Room for 100 ms of the faster direction's full-size packets, or of their ACKs.
-        fastest_bps = max(direction.rate for direction in self._scenario.directions.values())
+        fastest_bps = max(direction.peak_rate for direction in self._scenario.directions.values())
         ring_frames = min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
         stages = self.stages(way)
         if self._switch:
@@ -114,13 +138,19 @@ class Chain:
         self._paths.append(way)
 
     def start(self) -> None:
-        least_delay = min(direction.delay for direction in self._scenario.directions.values())
+        least_delay = min(direction.least_delay for direction in self._scenario.directions.values())
         if self._switch:
             least_delay = 0  # the switch judges a frame when it really gets it
         self.real_time_priority = self.host.start(
             slack_ns=nanoseconds(self._scenario.host.slack),
             patience_ns=nanoseconds(min(least_delay / 2, _MOST_PATIENCE_S)),
         )
+
+    def start_timetables(self, start_ns: int | None = None) -> None:
+        """Until then, by default now, each link keeps its nominal settings."""
+        start_ns = time.monotonic_ns() if start_ns is None else start_ns
+        for name, period_ns in self._timetables.items():
+            self.host.play(name, start_ns, period_ns)
 
     def counters(self) -> Counters:
         stages = {name: self.host.stage_counters(name) for name in self._stages}
@@ -148,8 +178,22 @@ class Chain:
 
     def _link(self, way: str, direction: Direction) -> str:
         seed = 2 * self._scenario.traffic.seed + (way == "up")
-        self.host.add_link(f"{way}.link", blocks.link_config(direction, seed))
-        return f"{way}.link"
+        configs = {c: blocks.link_config(direction, seed, c) for c in direction.all_conditions}
+        name = f"{way}.link"
+        self.host.add_link(name, configs[direction.nominal], list(configs.values()))
+        self.host.schedule(name, blocks.timetable_writes(direction, configs))
+        self._timetables[name] = direction.timetable.period_ns
+        return name
+
+    def _with_captures(self, way: str, stages: list[str], folder: Path) -> list[str]:
+        """Each file is named for its place in the row, and for the stage just before it."""
+        folder.mkdir(parents=True, exist_ok=True)
+        row = []
+        for place, stage in enumerate([f"{way}.input", *stages]):
+            file = folder / f"{stage.replace('.', f'-{place}-')}.pcap"
+            self.host.add_capture(f"{stage}.capture", file, self._scenario.host.snap)
+            row += [stage, f"{stage}.capture"]
+        return row[1:]
 
     def _terrestrial(self, way: str, direction: Direction) -> str:
         self.host.add_link(f"{way}.world", blocks.terrestrial_config(self._scenario, direction))

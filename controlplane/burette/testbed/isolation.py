@@ -25,7 +25,8 @@ def run_isolated(
     """`job` must pickle, and so must its result and whatever it reports as progress."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with spawn([sys.executable, "-P", "-c", _WORKER], **pipes) as worker:
-        assert worker.stdin and worker.stdout
+        assert worker.stdin
+        assert worker.stdout
         try:
             with suppress(BrokenPipeError), worker.stdin:
                 pickle.dump(sys.path, worker.stdin)

@@ -9,7 +9,7 @@ from pyroute2 import IPRoute, NetlinkError
 from pyroute2.ethtool import Ethtool
 
 from burette.errors import BuretteError
-from burette.settings.link import MTU_BYTES
+from burette.settings.limits import MTU_BYTES
 from burette.settings.scenario import Scenario
 from burette.testbed.namespaces import Namespace, set_sysctl
 
@@ -92,8 +92,8 @@ def _silence_new_interfaces() -> None:
 
 
 def _tune_tcp(scenario: Scenario) -> None:
-    fastest_bps = max(direction.rate for direction in scenario.directions.values())
-    path_bytes = fastest_bps / 8 * (scenario.bare_rtt + scenario.coding.wait) + scenario.link.queue
+    fastest_bps = max(direction.peak_rate for direction in scenario.directions.values())
+    path_bytes = fastest_bps / 8 * (scenario.longest_rtt + scenario.coding.wait)
     # Recovery needs two windows, and Linux spends up to half of a buffer on bookkeeping.
     most = min(max(round(4 * path_bytes), 32 << 20), 2**31 - 1)
     set_sysctl("net.ipv4.tcp_rmem", f"4096 131072 {most}")

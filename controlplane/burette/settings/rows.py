@@ -1,0 +1,71 @@
+"""Reads a table of whole numbers, as a program, a person or a spreadsheet has saved it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from burette.errors import BuretteError
+from burette.settings.text import read_text
+
+_CELL = re.compile(r"[^\s,;|\"']+")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
+_THOUSANDS = re.compile(r"[0-9]{1,3}(\.[0-9]{3})+")
+_MOST_DIGITS = 30
+
+
+@dataclass
+class NumberTable:
+    """Iterate over it for each row's line number and values. Titles and comments are skipped."""
+
+    path: Path
+    limit_bytes: int
+    heading: str = ""  # the last line of text above the first row
+
+    def __iter__(self) -> Iterator[tuple[int, list[int]]]:
+        columns = 0
+        for number, line in enumerate(read_text(self.path, self.limit_bytes).split("\n"), 1):
+            if line.isdecimal() and len(line) < _MOST_DIGITS:  # most lines of the longest files
+                values = [int(line)]
+            elif not (values := self._read(number, line, started=columns > 0)):
+                continue
+            if columns and len(values) != columns:
+                raise self.error(
+                    number,
+                    f"there are {len(values)} values, but {columns} in the rows above. "
+                    "Fill every column, and write numbers without commas or spaces.",
+                )
+            columns = len(values)
+            yield number, values
+
+    def error(self, line_number: int, cause: str) -> BuretteError:
+        return BuretteError(f"{self.path}, line {line_number}: {cause}")
+
+    def _read(self, number: int, line: str, started: bool) -> list[int]:
+        cells = _CELL.findall(line.partition("#")[0])
+        if not cells:
+            return []
+        if _is_text(cells, started):
+            self.heading = self.heading if started else line
+            return []
+        return [self._whole(number, cell) for cell in cells]
+
+    def _whole(self, number: int, cell: str) -> int:
+        if _THOUSANDS.fullmatch(cell):
+            raise self.error(number, f"the dot in {cell} could mark thousands. Leave it out.")
+        if _NUMBER.fullmatch(cell) and len(cell) < _MOST_DIGITS:
+            value = Decimal(cell)
+            if value == int(value):
+                return int(value)
+        raise self.error(number, f"{cell[:_MOST_DIGITS]!r} is not a whole number.")
+
+
+def _is_text(cells: list[str], started: bool) -> bool:
+    """A row with a typing error is no text: it must be reported, not skipped."""
+    words = sum(cell.isalpha() or not re.search("[0-9]", cell) for cell in cells)
+    starts_with_a_word = not re.match("[-+.]?[0-9]", cells[0])
+    if started:
+        return starts_with_a_word and words >= len(cells) / 2
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers <= len(cells) / 2 and (starts_with_a_word or words > 0)

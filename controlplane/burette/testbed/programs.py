@@ -1,0 +1,74 @@
+"""Runs users' own programs on the testbed's two hosts."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from burette.devices.native import spawn
+from burette.errors import BuretteError
+from burette.testbed.network import ISLAND, WORLD, Network
+
+_LONGEST_START_S = 3.0
+
+
+def _environment(network: Network) -> dict[str, str]:
+    return os.environ | {
+        "BURETTE_WORLD": WORLD.address,
+        "BURETTE_ISLAND": ISLAND.address,
+        "BURETTE_WORLD_NET": f"/proc/{os.getpid()}/fd/{network.world.fd}",
+    }
+
+
+@contextmanager
+def world_servers(network: Network, command_lines: Sequence[str]) -> Iterator[None]:
+    """Enters once each has opened a socket, has ended, or has had a few seconds to start."""
+    with ExitStack() as stack:
+        with network.world.entered():
+            for line in command_lines:
+                sockets = _count_sockets()
+                # In a PID namespace of its own, everything that the command starts ends with it.
+                server = spawn(
+                    ["unshare", "--pid", "--kill-child", "sh", "-c", line],
+                    env=_environment(network),
+                    stdin=subprocess.DEVNULL,
+                    stdout=sys.stderr,
+                )
+                stack.enter_context(server)
+                stack.callback(server.kill)
+                deadline_s = time.monotonic() + _LONGEST_START_S
+                while _count_sockets() <= sockets and server.poll() is None:
+                    if time.monotonic() > deadline_s:
+                        break
+                    time.sleep(0.02)
+                if server.poll():
+                    raise BuretteError(f"--world {line!r} failed with status {server.returncode}.")
+        yield
+
+
+def run_on_island(network: Network, command: Sequence[str]) -> int:
+    """Gives the command the terminal, and returns its exit status as a shell would."""
+    try:
+        with network.island.entered():
+            process = spawn(command, env=_environment(network), start_new_session=False)
+    except OSError as error:
+        raise BuretteError(f"Cannot run {command[0]}: {error.strerror}.") from None
+    # Ctrl-C is the command's to handle.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        status = process.wait()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return status if status >= 0 else 128 - status
+
+
+def _count_sockets() -> int:
+    tables = [
+        *Path("/proc/thread-self/net").glob("tcp*"),
+        *Path("/proc/thread-self/net").glob("udp*"),
+    ]
+    return sum(len(table.read_text().splitlines()) for table in tables)
