@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 import finsy
 
 from burette.errors import BuretteError
-from burette.settings.link import MTU_BYTES
+from burette.settings.limits import MTU_BYTES
 from burette.settings.loading import load_scenario
 from burette.settings.scenario import Scenario
 
