@@ -8,6 +8,7 @@ import typer
 
 from burette.cli.doctor import doctor
 from burette.cli.emulate import emulate
+from burette.cli.linktest import linktest
 from burette.cli.presets import presets
 from burette.cli.run import run
 from burette.cli.shell import shell
@@ -15,7 +16,7 @@ from burette.cli.titrate import titrate
 from burette.errors import BuretteError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run, emulate, shell, presets, titrate, doctor):
+for command in (run, emulate, shell, linktest, presets, titrate, doctor):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""The four-stage link test, as docs/linktest.md describes it."""
