@@ -1,9 +1,7 @@
 """`burette emulate`."""
 
 import json
-import signal
 import time
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -11,6 +9,7 @@ from rich.live import Live
 
 from burette.cli import output
 from burette.cli.options import CaptureFolder, JsonFlag, Overrides, ScenarioArgument
+from burette.cli.signals import until_stopped
 from burette.experiments.health import ChainWatch
 from burette.experiments.results import prepare_captures
 from burette.reports.link import link_table, warnings
@@ -33,13 +32,10 @@ def emulate(
     scenario = load_scenario(source, overrides or ())
     check_interfaces(world, island)
     prepare_captures(captures)
-    # SIGINT too, since a shell has its background jobs ignore it.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
     with running_chain(scenario, Mode.PLAIN, world, island, captures=captures) as chain:
         watch = ChainWatch(chain, scenario.host.tolerance)
         chain.start_timetables()
-        with suppress(KeyboardInterrupt):
+        with until_stopped():
             output.messages.print(f"{world} to {island}: {describe_link(scenario.link)}")
             output.messages.print(f"{island} to {world}: {describe_link(scenario.link.up)}")
             output.messages.print("The link is up. Ctrl-C stops it.")

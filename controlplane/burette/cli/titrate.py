@@ -1,8 +1,7 @@
-"""`burette titrate`: a stand-alone titrator, on a switch that is driven over P4Runtime."""
+"""`burette titrate`: a stand-alone titrator, as RTL in the host or on a P4 switch."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +12,10 @@ from rich.table import Table
 
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.output import messages, results
+from burette.cli.signals import until_stopped
 from burette.errors import BuretteError
+from burette.settings.loading import load_scenario
+from burette.testbed.titrator import titrate_between
 
 _COLUMNS = {
     "received": "received",
@@ -31,16 +33,22 @@ def _pem_option(purpose: str) -> Any:
 
 def titrate(
     scenario: ScenarioArgument,
+    interfaces: Annotated[
+        tuple[str, str] | None,
+        typer.Argument(
+            metavar="[IF_A IF_B]", help="Run the RTL between these; IF_A is the world side."
+        ),
+    ] = None,
     switch: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="The switch's P4Runtime address.")
-    ],
+        str | None, typer.Option(metavar="HOST:PORT", help="The switch's P4Runtime address.")
+    ] = None,
     ports: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option(
             metavar="WORLD:ISLAND[=SCENARIO]",
             help="The two switch ports of a link, such as 1:2. Repeat it for more links.",
         ),
-    ],
+    ] = None,
     overrides: Overrides = None,
     thrift: Annotated[
         str | None,
@@ -63,7 +71,16 @@ def titrate(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Titrate on a switch, and show its counters. Edits to a scenario file apply at once."""
+    """Titrate between two interfaces or on a switch, and show the counters.
+
+    On a switch, edits to a scenario file apply at once.
+    """
+    if interfaces and not (switch or ports or once):
+        _show(titrate_between(load_scenario(scenario, overrides or ()), *interfaces), as_json)
+        return
+    if interfaces or not (switch and ports):
+        raise BuretteError("Name either two interfaces, for the RTL, or --switch and --ports.")
+
     # gRPC is slow to import, and other commands do not need it.
     from burette.devices.p4.client import SwitchAddress, SwitchClient, tls_credentials
     from burette.devices.p4.hold_queues import default_thrift_address, split_address
@@ -84,14 +101,18 @@ def titrate(
     with SwitchClient(address, compile_pipeline(), replace) as client:
         client.apply(links)
         readings = [client.counters()] if once else watch(client, current_links, messages.print)
-        with suppress(KeyboardInterrupt):
-            if as_json:
+        _show(readings, as_json)
+
+
+def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) -> None:
+    with until_stopped():
+        if as_json:
+            for counters in readings:
+                print(json.dumps({"format": 1, "links": counters}), flush=True)
+        else:
+            with Live(console=results, auto_refresh=False) as live:
                 for counters in readings:
-                    print(json.dumps({"format": 1, "links": counters}), flush=True)
-            else:
-                with Live(console=results, auto_refresh=False) as live:
-                    for counters in readings:
-                        live.update(_table(counters), refresh=True)
+                    live.update(_table(counters), refresh=True)
 
 
 def _table(links: Mapping[str, Mapping[str, int]]) -> Table:

@@ -1,0 +1,26 @@
+"""The RTL titrator alone, as a bump in the wire in front of a modem."""
+
+import time
+from collections.abc import Iterator
+
+from burette.devices.host import Host
+from burette.settings.scenario import Scenario
+from burette.settings.units import nanoseconds
+from burette.testbed.blocks import titrator_config
+from burette.testbed.chain import Counters
+from burette.testbed.interfaces import check_interfaces
+
+
+def titrate_between(scenario: Scenario, world: str, island: str) -> Iterator[Counters]:
+    """Titrates both directions while it is iterated, and yields their counters once a second."""
+    ends = {"down": (world, island), "up": (island, world)}
+    configs = {way: titrator_config(scenario, scenario.directions[way]) for way in ends}
+    check_interfaces(world, island)
+    with Host() as host:
+        for way, config in configs.items():
+            host.add_titrator(way, config)
+            host.add_path(way, [way], ends[way], ring_frames=8192)
+        host.start(slack_ns=nanoseconds(scenario.host.slack), patience_ns=0)
+        while True:
+            yield {way: host.stage_counters(way) | host.path_counters(way) for way in ends}
+            time.sleep(1)
