@@ -29,9 +29,12 @@ function(verilate_block prefix is_titrator)
             ${generated}/link_regs_pkg.sv ${generated}/link_regs.sv
             ${generated}/titrator_regs_pkg.sv ${generated}/titrator_regs.sv
             ${sources} ${driver}/hosted.sv
-    OPT_FAST -O3
+    # Vectorizing neighbouring flip-flops stalls store forwarding.
+    OPT_FAST -O3 -fno-tree-slp-vectorize
     OPT_GLOBAL -O2
-    VERILATOR_ARGS -GIsTitrator=1'b${is_titrator} -O3 --x-assign fast --x-initial 0 --no-assert)
+    # The last three flags undo passes that do work in every cycle which few cycles need.
+    VERILATOR_ARGS -GIsTitrator=1'b${is_titrator} -O3 --x-assign fast --x-initial 0 --no-assert
+                   -fno-ico-change-detect -fno-dfg -fno-expand)
 endfunction()
 
 verilate_block(Vlink 0)

@@ -44,7 +44,8 @@ module frame_meter
     end
     if (rst_i) begin
       valid_o <= 1'b0;
-      last_o  <= 1'b1;
+      last_o <= 1'b0;
+      length_o <= '0;
     end
   end
 endmodule

@@ -12,7 +12,8 @@ module frame_reader
     input  region_t  rings_i       [Rings],
     output address_t free_offsets_o[Rings],
 
-    input  logic        push_i,   // only while ready_o
+    input  logic        order_clk_i,  // clk_i, but may stop while no order waits
+    input  logic        push_i,       // only while ready_o
     input  read_order_t order_i,
     output logic        ready_o,
     output logic        idle_o,
@@ -48,26 +49,26 @@ module frame_reader
   length_t requested_bytes_q, answered_bytes_q, answered_length;
   address_t cursor_q;
 
-  assign ready_o = place_t'(given_q - answered_q) != place_t'(Depth);
   assign idle_o = given_q == answered_q && !m_axis_tvalid;
   assign answered_length = orders_q[index_t'(answered_q)].length;
   assign rsp_ready_o = (!m_axis_tvalid || m_axis_tready) && given_q != answered_q &&
                        answered_length != 0;
 
-  always_ff @(posedge clk_i) begin : give
+  always_ff @(posedge order_clk_i) begin : give
+    ready_o <= place_t'(given_q + place_t'(push_i) - answered_q) != place_t'(Depth);
     if (push_i) begin
       orders_q[index_t'(given_q)] <= order_i;
       barriers_q[index_t'(given_q)] <= writes_i;
       given_q <= given_q + 1'b1;
     end
-    if (wr_done_i) writes_done_q <= writes_done_q + 1'b1;
     if (rst_i) begin
       given_q <= '0;
-      writes_done_q <= '0;
+      ready_o <= 1'b0;
     end
   end
 
   always_ff @(posedge clk_i) begin : request
+    if (wr_done_i) writes_done_q <= writes_done_q + 1'b1;
     if (!rd_valid_o || rd_ready_i) begin
       automatic index_t index = index_t'(requested_q);
       rd_valid_o <= 1'b0;
@@ -85,6 +86,7 @@ module frame_reader
     end
     if (rst_i) begin
       rd_valid_o <= 1'b0;
+      writes_done_q <= '0;
       requested_q <= '0;
       requested_bytes_q <= '0;
     end

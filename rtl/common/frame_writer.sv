@@ -29,10 +29,10 @@ module frame_writer
 );
   address_t tails_q[Rings];
   address_t cursor_q, offset, following;
-  logic first_q, overrun_q, ring;
+  logic in_frame_q, overrun_q, ring;
 
   assign ring = Rings > 1 && ring_i;
-  assign offset = first_q ? tails_q[ring] : cursor_q;
+  assign offset = in_frame_q ? cursor_q : tails_q[ring];
   assign following = next_offset(offset, rings_i[ring].words);
   // One word stays unused, so that a full ring differs from an empty one.
   assign stored_o = !overrun_q && (blank_i || following != free_offsets_i[ring]);
@@ -48,14 +48,14 @@ module frame_writer
         writes_o   <= writes_o + 1'b1;
       end
       cursor_q  <= following;
-      first_q   <= last_i;
+      in_frame_q <= !last_i;
       overrun_q <= !last_i && !stored_o;
       if (last_i && keep_i) tails_q[ring] <= blank_i ? offset : following;
     end
     if (rst_i) begin
       wr_valid_o <= 1'b0;
       writes_o <= '0;
-      first_q <= 1'b1;
+      in_frame_q <= 1'b0;
       overrun_q <= 1'b0;
       tails_q <= '{default: '0};
     end

@@ -57,7 +57,7 @@ module serializer
   // The latest slot ends at exactly slot_end_ns_o - slack_q.
   fraction_t slack_q;
   time_ns_t serving_arrival_ns_q;
-  logic busy_q, rested_q, held_q;
+  logic busy_q, recent_q, held_q;
 
   logic [$bits(span_t):0] rest_q;
   logic [$bits(byte_time_t)+RescaleSteps-1:0] new_rest_q;
@@ -75,7 +75,7 @@ module serializer
   assign serving_o = state_q == RUNNING && busy_q;
   assign settled_o = steady ? !due && (waiting_o ? busy_q : !valid_i) : state_q == STOPPED && held_q && hold_i;
 
-  assign fresh_slot = rested_q || is_younger(earliest_ns_q, slot_end_ns_o, now_i);
+  assign fresh_slot = !recent_q || is_younger(earliest_ns_q, slot_end_ns_o, now_i);
   assign start_ns_o = fresh_slot ? earliest_ns_q : slot_end_ns_o;
   // Saved-up time can end a slot before its packet came.
   assign finish_ns_o = is_younger(serving_arrival_ns_q, slot_end_ns_o, now_i) ?
@@ -108,9 +108,9 @@ module serializer
       serving_arrival_ns_q <= waiting_arrival_ns_q;
       serving_payload_o <= waiting_payload_o;
       busy_q <= 1'b1;
-      rested_q <= 1'b0;
+      recent_q <= 1'b1;
     end else if (finish_o) busy_q <= 1'b0;
-    else if (!busy_q && is_long_ago(slot_end_ns_o, now_i)) rested_q <= 1'b1;
+    else if (!busy_q && is_long_ago(slot_end_ns_o, now_i)) recent_q <= 1'b0;
 
     if (!steady) begin
       unique case (state_q)
@@ -126,7 +126,7 @@ module serializer
           if (busy_q || held_q) begin
             slot_end_ns_o <= now_i;
             slack_q <= '0;
-            rested_q <= 1'b0;
+            recent_q <= 1'b1;
           end
           old_byte_time_q <= byte_time_q;
           byte_time_q <= byte_time_i;
@@ -158,7 +158,7 @@ module serializer
       state_q <= RUNNING;
       byte_time_q <= '0;
       busy_q <= 1'b0;
-      rested_q <= 1'b1;
+      recent_q <= 1'b0;
     end
   end
 endmodule

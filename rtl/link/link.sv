@@ -8,8 +8,10 @@ module link
     parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
     parameter int ReorderWindow = 1024
 ) (
+    // All one clock. They are apart so that a simulator can stop those that have no work.
     input logic clk_i,
-    input logic reg_clk_i,  // the same clock, except that a simulator may stop it between accesses
+    input logic decision_clk_i,
+    input logic reg_clk_i,
     input logic rst_i,
 
     input  time_ns_t now_i,
@@ -131,7 +133,7 @@ module link
   assign status.data_width.bits.next = 16'(DataWidth);
 
   time_ns_t now_q;
-  always_ff @(posedge clk_i) begin
+  always_ff @(posedge decision_clk_i) begin
     now_q <= now_i;
     reseed_done_q <= reseed_asked_q;
   end
@@ -167,7 +169,7 @@ module link
   assign enqueue = arrived && arrival == QUEUED;
 
   always_comb begin
-    if (!is_valid_length(length)) arrival = BAD_LENGTH;
+    if (!beat_last || !is_valid_length(length)) arrival = BAD_LENGTH;
     else if (33'(queue_bytes) + 33'(arrival_bytes) > 33'(queue_limit_q)) arrival = OVERFLOW;
     else if (!stored || queue_packets >= queue_region.words || unflown_q >= line_region.words)
       arrival = NO_MEMORY;
@@ -208,7 +210,7 @@ module link
       .item_t(queued_t),
       .Depth (Prefetch)
   ) queue (
-      .clk_i,
+      .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (queue_region),
       .push_i     (enqueue),
@@ -233,7 +235,7 @@ module link
   serializer #(
       .payload_t(length_t)
   ) serializer (
-      .clk_i,
+      .clk_i            (decision_clk_i),
       .rst_i,
       .now_i            (now_q),
       .byte_time_i      (byte_time_q),
@@ -264,7 +266,7 @@ module link
   flying_t launched, line_head;
 
   channel channel (
-      .clk_i,
+      .clk_i        (decision_clk_i),
       .rst_i,
       .config_i     (channel_config_q),
       .reseed_i     (reseed_asked_q != reseed_done_q),
@@ -285,7 +287,7 @@ module link
       .item_t(flying_t),
       .Depth (Prefetch)
   ) line (
-      .clk_i,
+      .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (line_region),
       .push_i     (launched_valid && line_ready),
@@ -307,7 +309,7 @@ module link
       .rsp_data_i (desc_rsp_data_i[LinePort])
   );
 
-  always_ff @(posedge clk_i) begin
+  always_ff @(posedge decision_clk_i) begin
     unflown_q <= rst_i ? '0 : unflown_q + 32'(enqueue) - 32'(line_pop);
   end
 
@@ -321,7 +323,7 @@ module link
       .DataWidth    (DataWidth),
       .ReorderWindow(ReorderWindow)
   ) exit (
-      .clk_i,
+      .clk_i         (decision_clk_i),
       .rst_i,
       .now_i         (now_q),
       .ring_words_i  (rings[0].words),
@@ -341,6 +343,7 @@ module link
       .DataWidth(DataWidth),
       .Depth    (Prefetch)
   ) reader (
+      .order_clk_i   (decision_clk_i),
       .rings_i       (rings),
       .free_offsets_o(free_offsets),
       .push_i        (order_valid),
@@ -384,6 +387,7 @@ module link
   tally_t received[1], refused[3], destroyed[2], forwarded[1], in_queue, in_flight;
 
   tally received_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (arrived),
       .kind_i    (1'b0),
       .bytes_i   (arrival_bytes),
@@ -393,6 +397,7 @@ module link
   tally #(
       .Kinds(3)
   ) refused_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (arrived && !enqueue),
       .kind_i    (arrival),
       .bytes_i   (arrival_bytes),
@@ -402,6 +407,7 @@ module link
   tally #(
       .Kinds(2)
   ) destroyed_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (finish && lost),
       .kind_i    (channel_config_q.outage),
       .bytes_i   (charge_kept(finished_length, overhead)),
@@ -409,6 +415,7 @@ module link
       .*
   );
   tally forwarded_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (forward),
       .kind_i    (1'b0),
       .bytes_i   (charge_kept(order.length, overhead)),
@@ -416,6 +423,7 @@ module link
       .*
   );
   gauge queue_gauge (
+      .clk_i         (decision_clk_i),
       .add_i         (enqueue),
       .add_bytes_i   (arrival_bytes),
       .remove_i      (start),
@@ -435,6 +443,7 @@ module link
   gauge #(
       .ByteBits(48)
   ) line_gauge (
+      .clk_i         (decision_clk_i),
       .add_i         (finish && !lost),
       .add_bytes_i   (charge_kept(finished_length, overhead)),
       .remove_i      (forward),
@@ -445,7 +454,7 @@ module link
       .*
   );
 
-  always_ff @(posedge clk_i) in_service_q <= !rst_i && (start || (in_service_q && !finish));
+  always_ff @(posedge decision_clk_i) in_service_q <= !rst_i && (start || (in_service_q && !finish));
 
   always_ff @(posedge reg_clk_i) begin
     if (snapshot_i) begin

@@ -8,8 +8,10 @@ module titrator
     parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
     parameter int GenerationSlots = 1024
 ) (
+    // All one clock. They are apart so that a simulator can stop those that have no work.
     input logic clk_i,
-    input logic reg_clk_i,  // the same clock, except that a simulator may stop it between accesses
+    input logic decision_clk_i,
+    input logic reg_clk_i,
     input logic rst_i,
 
     input  time_ns_t now_i,
@@ -130,7 +132,7 @@ module titrator
   assign status.data_width.bits.next = 16'(DataWidth);
 
   time_ns_t now_q;
-  always_ff @(posedge clk_i) now_q <= now_i;
+  always_ff @(posedge decision_clk_i) now_q <= now_i;
 
   // Arrival
 
@@ -190,7 +192,7 @@ module titrator
   assign buffer = arrived && arrival == BUFFERED;
 
   always_comb begin
-    if (!is_valid_length(length)) arrival = BAD_LENGTH;
+    if (!beat_last || !is_valid_length(length)) arrival = BAD_LENGTH;
     else if (is_repair && is_surplus(entered[0], header.size, margin_q)) arrival = REFUSED;
     else if (33'(is_repair ? redundancy_bytes : absorber_bytes) + 33'(arrival_bytes) >
              33'(is_repair ? redundancy_limit_q : absorber_limit_q))
@@ -204,7 +206,7 @@ module titrator
   generation_counts #(
       .Slots(GenerationSlots)
   ) arrival_counts (
-      .clk_i,
+      .clk_i   (decision_clk_i),
       .rst_i,
       .ready_o (counts_ready),
       .tags_i  ('{header.tag}),
@@ -251,7 +253,7 @@ module titrator
       .item_t(absorbed_t),
       .Depth (Prefetch)
   ) shock_absorber (
-      .clk_i,
+      .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (absorber_region),
       .push_i     (buffer && !is_repair),
@@ -277,7 +279,7 @@ module titrator
       .item_t(repair_t),
       .Depth (Prefetch)
   ) redundancy_buffer (
-      .clk_i,
+      .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (redundancy_region),
       .push_i     (buffer && is_repair),
@@ -303,7 +305,7 @@ module titrator
       .DataWidth      (DataWidth),
       .GenerationSlots(GenerationSlots)
   ) gate (
-      .clk_i,
+      .clk_i                 (decision_clk_i),
       .rst_i,
       .now_i                 (now_q),
       .timeout_ns_i          (timeout_ns_q),
@@ -344,7 +346,7 @@ module titrator
       .item_t(admitted_t),
       .Depth (Prefetch)
   ) residual_queue (
-      .clk_i,
+      .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (residual_region),
       .push_i     (admit),
@@ -369,7 +371,7 @@ module titrator
   serializer #(
       .payload_t(stored_t)
   ) pacer (
-      .clk_i,
+      .clk_i            (decision_clk_i),
       .rst_i,
       .now_i            (now_q),
       .byte_time_i      (byte_time_q),
@@ -404,7 +406,7 @@ module titrator
   assign may_free = unfreed_q && residual_repairs_q == 0;
   assign free_dropped = may_free && reader_ready && !forward;
 
-  always_ff @(posedge clk_i) begin
+  always_ff @(posedge decision_clk_i) begin
     residual_repairs_q <= residual_repairs_q + 32'(admit_repair) -
                           32'(forward && leaving.kind == REPAIR);
     unfreed_q <= drop_repair || (unfreed_q && !free_dropped);
@@ -431,6 +433,7 @@ module titrator
       .Rings    (2),
       .Depth    (Prefetch)
   ) reader (
+      .order_clk_i   (decision_clk_i),
       .rings_i       (rings),
       .free_offsets_o(free_offsets),
       .push_i        (forward || free_dropped),
@@ -469,6 +472,7 @@ module titrator
   tally #(
       .Kinds(3)
   ) received_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (arrived),
       .kind_i    (header.kind),
       .bytes_i   (arrival_bytes),
@@ -478,6 +482,7 @@ module titrator
   tally #(
       .Kinds(12)
   ) turned_away_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (arrived && !buffer),
       .kind_i    ({header.kind, arrival[1:0]}),
       .bytes_i   (arrival_bytes),
@@ -487,6 +492,7 @@ module titrator
   tally #(
       .Kinds(2)
   ) judged_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (drop_repair),
       .kind_i    (stale),
       .bytes_i   (charge_kept(repair.length, overhead)),
@@ -496,6 +502,7 @@ module titrator
   tally #(
       .Kinds(3)
   ) forwarded_tally (
+      .clk_i     (decision_clk_i),
       .count_i   (forward),
       .kind_i    (leaving.kind),
       .bytes_i   (charge_kept(leaving.length, overhead)),
@@ -503,6 +510,7 @@ module titrator
       .*
   );
   gauge absorber_gauge (
+      .clk_i         (decision_clk_i),
       .add_i         (buffer && !is_repair),
       .add_bytes_i   (arrival_bytes),
       .remove_i      (admit_absorbed),
@@ -513,6 +521,7 @@ module titrator
       .*
   );
   gauge redundancy_gauge (
+      .clk_i         (decision_clk_i),
       .add_i         (buffer && is_repair),
       .add_bytes_i   (arrival_bytes),
       .remove_i      (admit_repair || drop_repair),
@@ -523,6 +532,7 @@ module titrator
       .*
   );
   gauge residual_gauge (
+      .clk_i         (decision_clk_i),
       .add_i         (admit),
       .add_bytes_i   (charge_kept(admitted.length, overhead)),
       .remove_i      (forward),

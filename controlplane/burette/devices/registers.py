@@ -162,7 +162,8 @@ class RegisterMap:
     def _check_fits(self, name: str, value: int, bits: int) -> None:
         if not 0 <= value < 1 << bits:
             raise BuretteError(
-                f"The {self._block}'s {name} cannot be {value}. Keep it from 0 to {(1 << bits) - 1}."
+                f"The {self._block}'s {name} cannot be {value}. "
+                f"Keep it from 0 to {(1 << bits) - 1}."
             )
 
 

@@ -6,8 +6,7 @@
 #include <bit>
 #include <cstring>
 
-#include "Vlink.h"
-#include "Vtitrator.h"
+#include "host/rtl/clock.hpp"
 #include "host/rtl/memory.hpp"
 #include "verilated.h"
 
@@ -42,14 +41,7 @@ template <typename Model, Stepping kStepping>
 class Driver final : public RtlBlock {
  public:
   explicit Driver(std::size_t memory_bytes) : memory_(memory_bytes) {
-    model_.rst_i = 1;
-    for (int cycle = 0; cycle < 3; ++cycle) {
-      model_.clk_i = model_.reg_clk_i = 0;
-      model_.eval();
-      model_.clk_i = model_.reg_clk_i = 1;
-      model_.eval();
-    }
-    model_.rst_i = 0;
+    model_.eval();
     advance(0);
   }
 
@@ -73,6 +65,7 @@ class Driver final : public RtlBlock {
     if (left < kBeatBytes) model_.s_axis_tkeep = (std::uint64_t{1} << left) - 1;
     model_.s_axis_tlast = 1;
     model_.s_axis_tvalid = 1;
+    must_show_time_ = clocked_ns_ != now_ns_;
     tick();
     model_.s_axis_tvalid = 0;
     has_had_frames_ = true;
@@ -112,7 +105,7 @@ class Driver final : public RtlBlock {
   }
 
  private:
-  // An instant that the RTL names, at or after the time of its last cycle.
+  // An instant that the RTL names, at or after the time that it last saw.
   [[nodiscard]] Nanos upcoming(std::uint64_t wrapped_ns) const {
     return clocked_ns_ + ((wrapped_ns - clocked_ns_) & kTimeMask);
   }
@@ -130,22 +123,22 @@ class Driver final : public RtlBlock {
       if (kStepping == Stepping::kEachEvent) stop_ns = std::min(stop_ns, event_ns);
     }
     now_ns_ = std::min(target_ns, stop_ns);
-    return !event_due && now_ns_ != stop_ns;
+    must_show_time_ = event_due || now_ns_ == stop_ns;
+    return !must_show_time_;
   }
 
   void begin_access(std::uint32_t address) {
     if (address >= kRegisterBytes || address % 4 != 0) {
       throw std::out_of_range("no register has the address " + std::to_string(address));
     }
-    if (clocked_ns_ != now_ns_) tick();
+    must_show_time_ = clocked_ns_ != now_ns_;
+    if (must_show_time_) tick();
     advance(now_ns_);
   }
 
   void tick_registers() {
-    model_.reg_clk_i = 0;
-    model_.eval();
     model_.reg_clk_i = 1;
-    model_.eval();
+    run_cycle(model_);
   }
 
   void tick() {
@@ -157,14 +150,15 @@ class Driver final : public RtlBlock {
       std::memcpy(bytes_of(model_.frame_rsp_data_i),
                   memory_.word<kBeatBytes>(model_.frame_rd_addr_o), kBeatBytes);
     }
-    if (model_.desc_wr_valid_o || model_.desc_rd_valid_o) serve_descriptors();
-
-    clocked_ns_ = now_ns_;
-    model_.now_i = now_ns_ & kTimeMask;
-    model_.clk_i = 0;
-    model_.eval();
+    if (must_show_time_ || !model_.settled_o) {
+      if (model_.desc_wr_valid_o || model_.desc_rd_valid_o) serve_descriptors();
+      must_show_time_ = false;
+      clocked_ns_ = now_ns_;
+      model_.now_i = now_ns_ & kTimeMask;
+      model_.decision_clk_i = 1;
+    }
     model_.clk_i = 1;
-    model_.eval();
+    run_cycle(model_);
 
     if (model_.m_axis_tvalid) collect_beat();
   }
@@ -202,8 +196,9 @@ class Driver final : public RtlBlock {
   Memory memory_;
   VerilatedContext context_;
   Model model_{&single_threaded(context_)};
-  Nanos now_ns_ = 0;      // what the next cycle will see
-  Nanos clocked_ns_ = 0;  // what the last cycle saw
+  Nanos now_ns_ = 0;      // the stage's time
+  Nanos clocked_ns_ = 0;  // what the decision logic last saw
+  bool must_show_time_ = false;
   bool has_had_frames_ = false;
   std::size_t outgoing_bytes_ = 0;
   alignas(kBeatBytes) std::array<std::uint8_t, kMaxFrameBytes> outgoing_{};

@@ -8,8 +8,8 @@ module hosted
     localparam int Queues = IsTitrator ? 3 : 2
 ) (
     input logic clk_i,
+    input logic decision_clk_i,
     input logic reg_clk_i,
-    input logic rst_i,
 
     input  time_ns_t now_i,
     output logic     settled_o,
@@ -60,6 +60,9 @@ module hosted
     output logic [31:0] s_axil_rdata,
     output logic [ 1:0] s_axil_rresp
 );
+  // Everything resets to 0, which is also how the model starts.
+  wire rst_i = 1'b0;
+
   wire m_axis_tready = 1'b1;
 
   wire frame_rsp_ready_o;
