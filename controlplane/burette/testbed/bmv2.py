@@ -1,10 +1,11 @@
 """Runs a private BMv2 in the current network namespace, as the titrator of a chain."""
 
+import os
 import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +37,18 @@ def check_tools() -> None:
 
 def has_ip_address(routes: IPRoute) -> bool:
     return any(address["scope"] == _GLOBAL_SCOPE for address in routes.get_addr())
+
+
+@contextmanager
+def real_time_priority() -> Iterator[None]:
+    """For this thread and what it starts, if permitted: above other work, but below the host."""
+    before = os.sched_getscheduler(0), os.sched_getparam(0)
+    with suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, *before)
 
 
 @contextmanager
@@ -113,6 +126,9 @@ def titrating_switch(
     ports = {way: (names.index(a), names.index(b)) for way, (a, b) in interfaces.items()}
     links = links_of(scenario, ports)
     pipeline = compile_pipeline()
-    with running_bmv2(dict(enumerate(names))) as address, SwitchClient(address, pipeline) as client:
+    with ExitStack() as stack:
+        with real_time_priority():
+            address = stack.enter_context(running_bmv2(dict(enumerate(names))))
+        client = stack.enter_context(SwitchClient(address, pipeline))
         client.apply(links)
         yield TitratingSwitch(client, scenario.host.tolerance)

@@ -20,6 +20,10 @@ _FIRST_HOLD_PORT = 256
 _SLOWEST_LOOP_PPS = 200
 _FASTEST_LOOP_PPS = 8000
 
+# BMv2 delays frames unevenly, so the modem's queue can run this far ahead of the switch's picture
+# of it. A source packet that the modem dropped would count as sent, and get no repair.
+_JITTER_S = 2e-3
+
 
 @dataclass(frozen=True)
 class SwitchLink:
@@ -66,13 +70,15 @@ def links_of(scenario: Scenario, ports: Mapping[str, tuple[int, int]]) -> dict[s
     links = {}
     for name, (in_port, out_port) in ports.items():
         direction = scenario.directions[name]
+        shock_absorber_bytes = scenario.shock_absorber_bytes(direction)
+        headroom_bytes = min(round(_JITTER_S * direction.rate / 8), shock_absorber_bytes // 10)
         links[name] = SwitchLink(
             in_port=in_port,
             out_port=out_port,
             coded_port=scenario.coding.port,
             rate_bps=round(direction.rate),
             overhead_bytes=direction.overhead,
-            queue_bytes=scenario.shock_absorber_bytes(direction) + scenario.titrator.residual,
+            queue_bytes=direction.queue - headroom_bytes,
             residual_bytes=scenario.titrator.residual,
             redundancy_bytes=scenario.titrator.redundancy,
             margin=scenario.titrator.margin,
