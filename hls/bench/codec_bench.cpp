@@ -13,6 +13,7 @@
 #include <exception>
 #include <random>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "host/codec.hpp"
@@ -36,7 +37,7 @@ struct Code {
 // A generation's packets, source first, and which of them the decoders get.
 struct Workload {
   explicit Workload(Code code) : code(code), packets(code.size + code.repair, Bytes(kPacketBytes)) {
-    std::mt19937 random(1);
+    std::mt19937 random(code.size);
     for (Bytes& packet : packets) std::ranges::generate(packet, std::ref(random));
     for (int i = 0; i < code.size + code.repair; ++i) {
       (i < code.size && i % 10 == 5 ? lost : arrived).push_back(i);
@@ -197,20 +198,22 @@ double median(std::vector<double> values) {
 void compare(const char* task, Code code, const auto& burette, const auto& isal) {
   std::vector<double> ours;
   std::vector<double> theirs;
+  std::vector<double> ratios;
   for (int round = 0; round < kRounds; ++round) {
     ours.push_back(rate_gbps(code, burette));
     theirs.push_back(rate_gbps(code, isal));
+    ratios.push_back(ours.back() / theirs.back());
   }
   std::printf("%2d+%-3d %-28s %12.1f %10.1f %6.2f\n", code.size, code.repair, task, median(ours),
-              median(theirs), median(ours) / median(theirs));
+              median(theirs), median(ratios));
 }
 
 }  // namespace
 
 int main() try {
   const Form form = best_form();
-  std::printf("form %s, %d-byte packets, median of %d rounds\n", name(form).data(), kPacketBytes,
-              kRounds);
+  std::printf("form %s, %d-byte packets, median of %d rounds\n", std::string(name(form)).c_str(),
+              kPacketBytes, kRounds);
   std::printf("%-6s %-28s %12s %10s %6s\n", "code", "task", "Burette Gb/s", "ISA-L Gb/s", "ratio");
   for (const Code code : {Code{30, 6}, Code{60, 6}, Code{60, 30}}) {
     const Workload work(code);

@@ -41,7 +41,7 @@ class KernelCoder final : public Coder {
   KernelCoder(const Settings& settings, PacketSink& sink) : out_(sink), kernel_(settings) {}
 
   static std::unique_ptr<Coder> make(const Settings& settings, PacketSink& sink) {
-    static_assert(sizeof(KernelCoder) < 48'000'000, "docs/coding.md promises less memory");
+    static_assert(sizeof(KernelCoder) <= kMaxMemoryBytes, "docs/coding.md promises less memory");
     return std::make_unique<KernelCoder>(settings, sink);
   }
 
@@ -72,6 +72,8 @@ class KernelCoder final : public Coder {
   [[nodiscard]] NamedCounters counters() const override { return named(kernel_.counters()); }
 
  private:
+  static constexpr std::size_t kMaxMemoryBytes = 48'000'000;
+
   static const Beat* as_beats(const std::uint8_t* bytes) {
     return reinterpret_cast<const Beat*>(bytes);
   }

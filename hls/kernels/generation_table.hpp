@@ -46,6 +46,8 @@ class GenerationTable {
   static constexpr std::uint32_t kSets = 1 << 14;
   static constexpr std::uint32_t kRecords = 2 * kSets;
   static constexpr std::uint32_t kAbsent = kRecords;
+  // A generation further behind than this is taken for a restart.
+  static constexpr std::uint32_t kLateGenerations = 1 << 20;
 
   [[nodiscard]] std::uint32_t find(Tag tag) const {
     const std::uint32_t first = first_of_set(tag);
@@ -62,8 +64,7 @@ class GenerationTable {
   }
 
   std::uint32_t create(Tag tag, Position start) {
-    const std::uint32_t first = first_of_set(tag);
-    const std::uint32_t slot = first + (records_[first + 1].serial < records_[first].serial);
+    const std::uint32_t slot = victim(first_of_set(tag));
     renew(slot, tag, start);
     return slot;
   }
@@ -81,9 +82,6 @@ class GenerationTable {
   const GenerationRecord& operator[](std::uint32_t slot) const { return records_[slot]; }
 
  private:
-  // A generation further behind than this is taken for a restart.
-  static constexpr std::uint32_t kLateGenerations = 1 << 20;
-
   static std::uint32_t first_of_set(Tag tag) { return tag % kSets * 2; }
 
   [[nodiscard]] bool in_use(std::uint32_t slot) const { return records_[slot].serial > cleared_; }
@@ -92,6 +90,14 @@ class GenerationTable {
     const Tag other = records_[slot].tag;
     return in_use(slot) && same_run(tag, other) &&
            generations_between(tag, other) <= kLateGenerations;
+  }
+
+  // Of one run, the earlier generation goes, even if it came later: `has_outlived` counts on that.
+  [[nodiscard]] std::uint32_t victim(std::uint32_t first) const {
+    const std::uint32_t second = first + 1;
+    if (in_use(first) && follows(second, records_[first].tag)) return first;
+    if (in_use(second) && follows(first, records_[second].tag)) return second;
+    return records_[second].serial < records_[first].serial ? second : first;
   }
 
   std::uint64_t created_ = 0;

@@ -99,7 +99,7 @@ class Sequencer {
   static constexpr unsigned kSlots = 1 << 15;
   static constexpr unsigned kMaxGap = 4096;  // a longer one is an outage, and is not waited for
   // In generations: as far back as the decoder takes packets, and before a stream's first packet.
-  static constexpr std::uint32_t kMaxHistory = GenerationTable::kRecords;
+  static constexpr std::uint32_t kMaxHistory = GenerationTable::kLateGenerations;
   static constexpr std::uint32_t kPrehistory = 64;
 
   struct Slot {

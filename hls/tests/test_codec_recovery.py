@@ -155,6 +155,14 @@ def test_store_keeps_half_a_second_at_320_mbps_and_refuses_repair_past_its_end(f
     assert result.drops == {"late": 1}
 
 
+def test_recovery_goes_on_as_the_store_wraps(fast_codec):
+    draw = random.Random(5)
+    packets = packets_of([draw.randint(1, 9216) for _ in range(9000)])
+    wire = fast_codec.encode(packets, 9, 4).packets
+    result = fast_codec.decode([p for i, p in enumerate(wire) if i % 7], max_wait_ns=MS)
+    assert result.packets == packets
+
+
 def rough_path(wire: list[bytes], draw: random.Random) -> list[bytes]:
     """Loses a tenth, doubles a tenth, and moves each packet by up to 40 places."""
     kept = [p for p in wire for _ in range(draw.choices([0, 1, 2], [1, 8, 1])[0])]

@@ -117,3 +117,12 @@ def test_copies_older_than_the_decoders_memory_are_dropped_as_late(fast_codec):
     result = fast_codec.decode([*wire[:-100], *copies, *wire[-100:], NEVER], MS)
     assert result.packets == packets
     assert result.drops == {"late": 51, "duplicate": 1}
+
+
+def test_very_late_packet_does_not_make_the_decoder_forget_a_later_generation(fast_codec):
+    half = REMEMBERED_GENERATIONS // 2
+    packets = packets_of([8] * (2 * half + 1))
+    wire = sources(generations(packets, 1))
+    result = fast_codec.decode([*wire[1:-1], wire[0], wire[-1], wire[half], wire[0]])
+    assert sorted(result.packets) == sorted(packets)
+    assert result.drops == {"duplicate": 1, "late": 1}
