@@ -30,11 +30,15 @@ module fifo #(
       if (backlogged) begin
         head_o <= items_q[read_q[IndexBits-1:0]];
         read_q <= read_q + 1'b1;
-      end else if (push_i) head_o <= item_i;
+      end
     end
-    if (push_i && (backlogged || !refill)) begin
-      items_q[write_q[IndexBits-1:0]] <= item_i;
-      write_q <= write_q + 1'b1;
+    if (push_i) begin
+      automatic item_t item = item_i;  // one use, so that Verilator computes it only here
+      if (refill && !backlogged) head_o <= item;
+      else begin
+        items_q[write_q[IndexBits-1:0]] <= item;
+        write_q <= write_q + 1'b1;
+      end
     end
     if (rst_i) begin
       valid_o <= 1'b0;

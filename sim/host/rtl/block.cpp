@@ -115,15 +115,16 @@ class Driver final : public RtlBlock {
   bool reach(Nanos target_ns) {
     if (!model_.settled_o) return false;
     if (target_ns <= now_ns_) return true;
-    Nanos stop_ns = has_had_frames_ ? clocked_ns_ + kLongestStepNs : kNever;
+    const bool too_far = has_had_frames_ && target_ns - clocked_ns_ > kLongestStepNs;
+    Nanos stop_ns = too_far ? clocked_ns_ + kLongestStepNs : target_ns;
     bool event_due = false;
     if (model_.event_valid_o) {
       const Nanos event_ns = upcoming(model_.event_ns_o);
       event_due = event_ns <= target_ns;
       if (kStepping == Stepping::kEachEvent) stop_ns = std::min(stop_ns, event_ns);
     }
-    now_ns_ = std::min(target_ns, stop_ns);
-    must_show_time_ = event_due || now_ns_ == stop_ns;
+    now_ns_ = stop_ns;
+    must_show_time_ = event_due || too_far;
     return !must_show_time_;
   }
 
