@@ -1,5 +1,6 @@
 # Finds Verilator, or else installs conda-forge's into the build folder.
 
+# One version only: sim/host/rtl/clock.hpp calls into the generated code.
 set(verilator_version 5.052)
 find_program(verilator_program verilator)
 if(verilator_program)
@@ -9,7 +10,7 @@ endif()
 set(own_verilator "${CMAKE_BINARY_DIR}/verilator")
 
 macro(find_verilator)
-  find_package(verilator ${verilator_version} QUIET HINTS "$ENV{VERILATOR_ROOT}"
+  find_package(verilator ${verilator_version} EXACT QUIET HINTS "$ENV{VERILATOR_ROOT}"
                "${verilator_folder}/../share/verilator" "${own_verilator}/share/verilator")
 endmacro()
 
@@ -21,6 +22,6 @@ if(NOT verilator_FOUND AND BURETTE_FETCH_VERILATOR)
   find_verilator()
 endif()
 if(NOT verilator_FOUND)
-  message(FATAL_ERROR "Burette needs Verilator ${verilator_version} or later. "
+  message(FATAL_ERROR "Burette needs Verilator ${verilator_version}. "
                       "Put it on PATH (https://verilator.org), or let the build reach conda-forge.")
 endif()

@@ -40,7 +40,7 @@ def run(
     modes = modes or list(Mode)
     for mode in modes:
         check_chain(scenario, mode)
-    folder = out or _new_folder(scenario)
+    folder = out or new_folder(scenario)
     prepare_folder(folder, [RESULTS_FILE, PLOT_FILE, "pcap"])
 
     results = Results(scenario=scenario.model_dump(mode="json", exclude_none=True))
@@ -55,7 +55,7 @@ def run(
             _present(scenario, results, folder, as_json)
 
 
-def _new_folder(scenario: Scenario) -> Path:
+def new_folder(scenario: Scenario) -> Path:
     name = re.sub(r"\W+", "-", scenario.name)[:40].strip("-")
     return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{name}")
 

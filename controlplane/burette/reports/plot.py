@@ -1,5 +1,6 @@
 """Goodput and round-trip time over the measured period, for each valid run."""
 
+import textwrap
 from pathlib import Path
 
 from burette.experiments.results import Run
@@ -15,7 +16,7 @@ def save_plot(scenario: Scenario, runs: list[Run], folder: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 7), layout="constrained")
-    figure.suptitle(describe(scenario), parse_math=False, fontsize="medium", wrap=True)
+    figure.suptitle(textwrap.fill(describe(scenario), 120), parse_math=False, fontsize="medium")
     goodput, rtt, lost = figure.subplots(3, sharex=True, height_ratios=(3, 2, 1))
     if len(scenario.link.all_conditions) == 1:
         goodput.axhline(scenario.link.rate / 1e6, color="gray", linestyle=":", label="link rate")

@@ -1,0 +1,91 @@
+import pytest
+from support import MS
+
+from burette.errors import BuretteError
+from burette.settings.loading import load_scenario
+from burette.settings.timetable import Conditions
+
+MAHIMAHI = "0\n1\n1\n4\n"
+THEATERQ = "1000000,20000000,50000000,0,100\n500000,30000000,8000000,42949673,0\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def write_and_read(content, *overrides):
+        file = tmp_path / "trace"
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_scenario("geo-16", [f"link.trace={file}", *overrides]).link.timetable
+
+    return write_and_read
+
+
+def test_a_mahimahi_timestamp_lends_a_packet_to_the_millisecond_before_it(read):
+    timetable = read(MAHIMAHI)
+    rates = [(time_ns, conditions.rate) for time_ns, conditions in timetable.steps]
+    assert rates == [(0, 24e6), (1 * MS, 0), (3 * MS, 24e6)]
+    assert timetable.period_ns == 4 * MS
+
+
+def test_a_theaterq_row_is_converted_from_its_own_units(read):
+    timetable = read(THEATERQ)
+    assert timetable.steps == (
+        (0, Conditions(50e6, 0.02, 150_000, 0, 0)),
+        (1000 * MS, Conditions(8e6, 0.03, 120_000, pytest.approx(0.01), 0)),
+    )
+    assert timetable.period_ns == 1500 * MS
+
+
+def test_an_extended_row_spreads_its_jitter_around_the_latency(read):
+    ((_, conditions),) = read(
+        "1000,20000000,5000000,-1,0,9000,0,0,1,1", "link.trace_limit=bytes"
+    ).steps
+    assert conditions == Conditions(None, 0.015, 9000, 0, 0.01)
+
+
+@pytest.mark.parametrize("clean", [MAHIMAHI, THEATERQ])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.rstrip(),
+        lambda text: text.replace(",", ";").replace("\n", ";\n;;;;\n"),
+        lambda text: text.replace(",", "\t"),
+        lambda text: " " + text.replace(",", " , ").replace("\n", " \n\n "),
+        lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+        lambda text: text.replace(",", ".0,").replace("\n", ".0\n").replace("50000000.0", "5E+07"),
+        lambda text: "2024 drive, run 7\nKeep,Latency,Rate,Loss,Limit\n" + text,
+        lambda text: text.replace("\n", " # 5 bars\n# 1,2,3,4,5\n"),
+    ],
+)
+def test_a_trace_means_the_same_however_it_was_saved(read, clean, save):
+    assert read(save(clean)) == read(clean)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("0\n0\n", "cannot be 0"),
+        ("5\n4\n", "line 2: the time goes back"),
+        ("1\n2.5\n", "line 2: '2.5' is not a whole number"),
+        ("999\n1.000\n", "line 2: the dot in 1.000"),
+        ("999\n1,000\n", "line 2: there are 2 values"),
+        ("1\nl2\n", "line 2: 'l2' is not"),
+        ("1x\n2\n", "line 1: '1x' is not"),
+        ("1\n99999999999999\n", "line 2: the trace passes the limit"),
+        ("0,1\n1,2\n", "line 1: there are 2 values"),
+        (THEATERQ + ",20000000,50000000,0,100", "line 3: there are 4 values"),
+        (THEATERQ + "n/a,20000000,50000000,0,100", "line 3: 'n/a' is not"),
+        (THEATERQ + "1000,1000,50000000,0.01,100", "line 3: '0.01' is not"),
+        (THEATERQ + "1000,1000,50,0,100", "line 3: the rate is 50 b/s"),
+        (THEATERQ + "0,1000,50000,0,100", "line 3: the hold time is 0"),
+        ("1000,1000,0,50000,0,100,5,0,1,1", "duplicates packets"),
+        ("latency,keep,rate,loss,limit\n" + THEATERQ, "must be in the order keep, latency"),
+        (THEATERQ.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_doubtful_trace_is_refused_with_its_line(read, content, message):
+    with pytest.raises(BuretteError, match=message):
+        read(content)
