@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
+$(if $(word 2,$(CURDIR)),$(error Verilator cannot build under a path with a space. Move the checkout))
 export PATH := $(VENV)/bin:$(PATH)
 
 # cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
@@ -21,8 +22,10 @@ NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -no
 build: $(VENV)/.burette
 
 demo: build
-	burette run examples/lossy.toml --mode plain --mode coded --out build/demo/lossy
-	burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
+	@echo; echo "1. On a lossy link, TCP takes every loss for congestion. Coding hides the losses."; echo
+	@burette run examples/lossy.toml --mode plain --mode coded --out build/demo/lossy
+	@echo "2. On a clean link, fixed coding wastes capacity. The titrator sends only needed repair."; echo
+	@burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
 
 test: lint
 	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2'
@@ -36,11 +39,15 @@ test-p4: build $(VENV)/.test-tools
 	p4c-bm2-ss --version && simple_switch_grpc --version
 	unshare --map-root-user --net pytest controlplane/tests/p4 -m bmv2
 
+# Verilator's lint of the RTL runs with the benches, which generate the register blocks.
 lint: build $(VENV)/.test-tools
 	ruff check
 	ruff format --check
 	mypy
+	actionlint
 	clang-format --dry-run --Werror $(CXX_FILES)
+	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
+	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 
 format: $(VENV)/.test-tools
 	ruff check --fix-only
