@@ -7,7 +7,7 @@ export PATH := $(VENV)/bin:$(PATH)
 
 # cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
 BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja
-TEST_TOOLS := yosys=0.69 clang-tools=22 actionlint isa-l
+TEST_TOOLS := yosys=0.69 clang-tools=22 clang-22 actionlint isa-l
 CONDA_INSTALL := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py $(VENV)
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --root-user-action=ignore
 CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc >/dev/null || \
