@@ -21,7 +21,7 @@ control Dispatch(in metadata_t meta, inout standard_metadata_t standard) {
         if (meta.fate == event_t.FORWARDED) {
             standard.egress_spec = meta.link.out_port;
         } else if (meta.fate == event_t.HELD) {
-            standard.egress_spec = meta.link.hold_port;
+            standard.egress_spec = meta.in_front ? meta.link.front_port : meta.link.back_port;
         } else {
             mark_to_drop(standard);
         }

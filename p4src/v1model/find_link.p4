@@ -7,12 +7,13 @@
 const bit<32> ETHERNET_BYTES = 14;
 
 control FindLink(inout metadata_t meta, inout standard_metadata_t standard) {
-    action titrate(port_t out_port, port_t hold_port, bit<16> coded_port, bit<40> rate_bps,
-                   bit<32> overhead_bytes, bit<32> queue_bytes, bit<32> residual_bytes,
-                   bit<32> redundancy_bytes, bit<8> margin, time_us_t timeout_us,
-                   time_us_t tolerance_us) {
-        meta.link = {out_port, hold_port, coded_port, rate_bps, overhead_bytes, queue_bytes,
-                     residual_bytes, redundancy_bytes, margin, timeout_us, tolerance_us};
+    action titrate(port_t out_port, port_t front_port, port_t back_port, bit<16> coded_port,
+                   bit<40> rate_bps, bit<32> overhead_bytes, bit<32> queue_bytes,
+                   bit<32> residual_bytes, bit<32> redundancy_bytes, bit<8> margin,
+                   time_us_t timeout_us, time_us_t tolerance_us) {
+        meta.link = {out_port, front_port, back_port, coded_port, rate_bps, overhead_bytes,
+                     queue_bytes, residual_bytes, redundancy_bytes, margin, timeout_us,
+                     tolerance_us};
     }
 
     // One entry holds all of a link's settings, so a packet never sees half of a change.

@@ -16,10 +16,11 @@ control AdmitIfRoom(inout metadata_t meta) {
         bit<32> limit_bytes = meta.link.queue_bytes;
         if (meta.class == class_t.REPAIR) {
             // New repair waits behind what is already held.
-            if (meta.fate != event_t.HELD || (!meta.held && meta.held_bytes != 0)) {
+            if (meta.fate != event_t.HELD || (!meta.held && meta.buffer.held_bytes != 0)) {
                 return;
             }
-            limit_bytes = meta.link.residual_bytes;
+            // Younger repair goes only when the link would otherwise soon be idle.
+            limit_bytes = meta.in_front ? meta.link.residual_bytes : meta.link.residual_bytes >> 1;
         }
 
         microbits_t backlog;

@@ -1,37 +1,52 @@
-// Keeps account of the repair bytes that circle through a link's hold port.
+// Keeps account of the repair that circles through a link's two hold ports.
+//
+// A loop is no FIFO: when room opens, it offers whatever happens to pass, while older repair goes
+// stale. So the oldest packets circle in a short front loop, which has the first claim on room.
 #ifndef BURETTE_REDUNDANCY_BUFFER_P4
 #define BURETTE_REDUNDANCY_BUFFER_P4
 
 #include "types.p4"
 
-// BMv2 can lose a recirculating packet without a word. A loop that has been silent for this long
-// is empty, whatever the account says.
+// BMv2 can lose a recirculating packet without a word. Loops that have been silent for this long
+// are empty, whatever the account says.
 const time_us_t SILENCE_US = 10_000_000;
 
-register<bit<32>>(LINKS) redundancy_bytes;
+register<bit<64>>(LINKS) taken_bytes;
+register<bit<64>>(LINKS) released_bytes;
 register<time_us_t>(LINKS) last_lap_us;
 
 control MeasureRedundancy(inout metadata_t meta) {
     apply {
         time_us_t lap_us;
-        redundancy_bytes.read(meta.held_bytes, (bit<32>)meta.in_port);
+        taken_bytes.read(meta.buffer.taken_bytes, (bit<32>)meta.in_port);
+        released_bytes.read(meta.buffer.released_bytes, (bit<32>)meta.in_port);
         last_lap_us.read(lap_us, (bit<32>)meta.in_port);
-        if (meta.held) {
-            meta.held_bytes = meta.held_bytes |-| meta.size_bytes;
-        } else if ((meta.now_us |-| lap_us) > SILENCE_US) {
-            meta.held_bytes = 0;
+        if (!meta.held) {
+            meta.place_bytes = meta.buffer.taken_bytes;
+            if ((meta.now_us |-| lap_us) > SILENCE_US) {
+                meta.buffer.released_bytes = meta.buffer.taken_bytes;
+            }
         }
+        meta.buffer.held_bytes = meta.buffer.taken_bytes |-| meta.buffer.released_bytes;
+        bit<64> older_bytes = meta.place_bytes |-| meta.buffer.released_bytes;
+        bit<64> front_bytes = (bit<64>)meta.link.residual_bytes + meta.buffer.held_bytes / 8;
+        meta.in_front = older_bytes <= front_bytes;
     }
 }
 
 control RecordRedundancy(in metadata_t meta) {
     apply {
+        bit<64> size_bytes = (bit<64>)meta.size_bytes;
+        bit<64> released = meta.buffer.released_bytes;
         if (meta.fate == event_t.HELD) {
-            redundancy_bytes.write((bit<32>)meta.in_port, meta.held_bytes + meta.size_bytes);
             last_lap_us.write((bit<32>)meta.in_port, meta.now_us);
-        } else {
-            redundancy_bytes.write((bit<32>)meta.in_port, meta.held_bytes);
+            if (!meta.held) {
+                taken_bytes.write((bit<32>)meta.in_port, meta.buffer.taken_bytes + size_bytes);
+            }
+        } else if (meta.held && size_bytes <= meta.buffer.held_bytes) {
+            released = released + size_bytes;
         }
+        released_bytes.write((bit<32>)meta.in_port, released);
     }
 }
 

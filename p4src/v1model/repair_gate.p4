@@ -16,7 +16,8 @@ control RepairGate(in coding_h coding, inout metadata_t meta) {
             }
         } else if (meta.generation.entered >= enough) {
             meta.fate = event_t.DROPPED_REFUSED;
-        } else if (meta.held_bytes + meta.size_bytes > meta.link.redundancy_bytes) {
+        } else if (meta.buffer.held_bytes + (bit<64>)meta.size_bytes >
+                   (bit<64>)meta.link.redundancy_bytes) {
             meta.fate = event_t.DROPPED_OVERFLOW;
         }
     }

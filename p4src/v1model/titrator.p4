@@ -1,5 +1,5 @@
 // The titrator for BMv2. Source and other traffic go straight on while the modem's queue has room.
-// Needed repair circles through a rate-limited port until that queue has all but drained.
+// Needed repair circles through rate-limited ports until that queue has all but drained.
 #include <core.p4>
 #include <v1model.p4>
 

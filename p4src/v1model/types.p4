@@ -12,14 +12,15 @@ typedef bit<88> microbits_t;
 const microbits_t MICROBITS_PER_BYTE = 8_000_000;
 
 // A link is one direction, named by the port that its frames come in on.
-const bit<32> LINKS = 255;
+const bit<32> LINKS = 127;
 
 // The number of packets in a generation, with room for size + margin.
 typedef bit<16> count_t;
 
 struct link_t {
     port_t    out_port;
-    port_t    hold_port;  // has no interface: its rate-limited queue is the redundancy buffer
+    port_t    front_port;  // these two have no interface: their rate-limited queues hold repair
+    port_t    back_port;
     bit<16>   coded_port;
     bit<40>   rate_bps;
     bit<32>   overhead_bytes;
@@ -35,6 +36,12 @@ struct generation_t {
     bool    known;     // its slot has not gone to another generation
     count_t entered;   // packets sent on or held
     count_t admitted;  // packets sent on
+}
+
+struct buffer_t {
+    bit<64> taken_bytes;  // since the pipeline was loaded
+    bit<64> released_bytes;
+    bit<64> held_bytes;
 }
 
 // controlplane/burette/devices/p4/counters.py names the counters after these.
@@ -56,11 +63,13 @@ struct metadata_t {
     @field_list(ACROSS_LAPS) port_t    in_port;
     @field_list(ACROSS_LAPS) time_us_t arrival_us;
     @field_list(ACROSS_LAPS) time_us_t now_us;
-    @field_list(ACROSS_LAPS) bit<32>   size_bytes;  // what the link charges for the packet
+    @field_list(ACROSS_LAPS) bit<32>   size_bytes;   // what the link charges for the packet
+    @field_list(ACROSS_LAPS) bit<64>   place_bytes;  // what the buffer had taken before it
     link_t       link;
     class_t      class;
     generation_t generation;
-    bit<32>      held_bytes;  // in the redundancy buffer, apart from this packet
+    buffer_t     buffer;
+    bool         in_front;  // among the oldest repair that is held
     event_t      fate;
     microbits_t  ahead;  // in the modem's queue when this packet was admitted
 }

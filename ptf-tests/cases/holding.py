@@ -36,6 +36,20 @@ class HeldRepairWaitsUntilTheQueueHasDrained(TitratorTest):
         self.assertGreaterEqual(time.monotonic() - start, drain_s)
 
 
+class ScarceRoomGoesToTheOldestRepair(TitratorTest):
+    def runTest(self):
+        self.configure(residual_bytes=0)
+        self.assert_passes(others(1))
+        self.send(repair := repairs(200, of=200, size=100))
+        for turn in (1, 2, 3):
+            # The loops are at another point of their laps each time.
+            self.assert_held(200 - 2 * (turn - 1))
+            self.configure(residual_bytes=SIZE + 2 * 100 * turn)
+            self.assertLess(set(self.take(2)), set(repair[:50]))
+        self.configure(timeout_us=0)
+        self.await_counts(redundancy=0)
+
+
 class StaleRepairIsDroppedAndNoSooner(TitratorTest):
     def runTest(self):
         self.configure(timeout_us=400_000)

@@ -45,7 +45,7 @@ class AFrameIsLateOnlyIfTheLinkWaitedForIt(TitratorTest):
 class LinksAndDirectionsAreIndependent(TitratorTest):
     def runTest(self):
         self.configure("up", in_port=2, out_port=1, margin=1)
-        self.configure("far", in_port=254, out_port=3, margin=2)
+        self.configure("far", in_port=126, out_port=3, margin=2)
         self.open("up")
         self.open("far")
         source, repair = sources(QUEUE_PACKETS + 1), repairs(3, of=QUEUE_PACKETS + 1)
@@ -64,7 +64,7 @@ class LinksAndDirectionsAreIndependent(TitratorTest):
 
 class TheHighestPortHoldsRepairToo(TitratorTest):
     def runTest(self):
-        self.configure("far", in_port=254, out_port=3, residual_bytes=0)
+        self.configure("far", in_port=126, out_port=3, residual_bytes=0)
         self.send(repair := repairs(1, of=1), "far")
         self.assert_held(1, "far")
         self.configure("far", residual_bytes=SIZE)
@@ -73,11 +73,11 @@ class TheHighestPortHoldsRepairToo(TitratorTest):
 
 class ARemovedLinkCarriesNothing(TitratorTest):
     def runTest(self):
-        self.configure("far", in_port=254, out_port=3)
+        self.configure("far", in_port=126, out_port=3)
         self.assert_passes(others(1), "far")
         del self.links["far"]
         self.configure()
-        send_packet(self, 254, others(1)[0])
+        send_packet(self, 126, others(1)[0])
         verify_no_other_packets(self, timeout=0.2)
 
 

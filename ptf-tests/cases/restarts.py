@@ -43,11 +43,11 @@ class TheClientRestoresASwitchThatRestartedUnseen(RestartTest):
         self.assert_passes(others(1))
         self.target.stop_switch()
         self.bring_switch_back()
-        # Each is stale on its first lap, so the time that they take shows the loop's rate.
-        repair = repairs(100, of=100, size=SIZE // 10)
+        # Each is stale after one lap, and one of the two loops gets at least half of them.
+        repair = repairs(200, of=200, size=SIZE // 10)
         start = time.monotonic()
         self.send(repair)
-        self.await_counts(repair_dropped_stale=100)
+        self.await_counts(repair_dropped_stale=200)
         self.assertGreaterEqual(time.monotonic() - start, 99 / self.links["down"].loop_pps)
 
 
@@ -57,8 +57,8 @@ class TheClientRestoresASwitchWithSettingsChangedWhileItWasAway(RestartTest):
         with self.assertRaises(UnreachableError):
             self.configure(margin=1)
         self.bring_switch_back()
-        # More than the 64 packets that a BMv2 queue holds until it is told otherwise.
-        self.send(repair := repairs(100, of=99, size=SIZE // 10))
-        self.assert_held(100)
+        # One loop gets more than the 64 packets that a BMv2 queue holds until it is told otherwise.
+        self.send(repair := repairs(120, of=119, size=SIZE // 10))
+        self.assert_held(120)
         self.open()
         self.assert_out(repair, any_order=True)

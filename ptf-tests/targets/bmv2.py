@@ -12,7 +12,7 @@ from burette.devices.p4.client import SwitchClient
 from burette.devices.p4.pipeline import compile_pipeline
 from burette.testbed.bmv2 import running_bmv2
 
-PORTS = (1, 2, 3, 254)
+PORTS = (1, 2, 3, 126)
 SOURCE = Path(__file__).parents[2] / "p4src/v1model/titrator.p4"
 
 

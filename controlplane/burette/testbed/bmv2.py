@@ -104,16 +104,19 @@ class TitratingSwitch:
         return [
             f"{name}.titrator: BMv2 fell behind, and {fault}"
             for name, counters in self.counters().items()
-            for fault in self._faults(counters, sent[name], received[name])
+            for fault in falling_behind(counters, sent[name], received[name], self.tolerance_s)
         ]
 
-    def _faults(self, counters: Mapping[str, int], sent: int, received: int) -> Iterator[str]:
-        forwarded, late = packets_of(counters, "forwarded"), packets_of(counters, "late")
-        if lost := max(sent - packets_of(counters, "received"), 0) + max(forwarded - received, 0):
-            yield f"lost {lost:,} of {sent:,} frames"
-        if late > _LATE_SHARE * forwarded:
-            limit = TIME.format(self.tolerance_s)
-            yield f"{late / forwarded:.1%} of frames reached the link over {limit} late"
+
+def falling_behind(
+    counters: Mapping[str, int], sent: int, received: int, tolerance_s: float
+) -> Iterator[str]:
+    forwarded, late = packets_of(counters, "forwarded"), packets_of(counters, "late")
+    if lost := max(sent - packets_of(counters, "received"), 0) + max(forwarded - received, 0):
+        yield f"lost {lost:,} of {sent:,} frames"
+    if late > _LATE_SHARE * forwarded:
+        limit = TIME.format(tolerance_s)
+        yield f"{late / forwarded:.1%} of frames reached the link over {limit} late"
 
 
 @contextmanager

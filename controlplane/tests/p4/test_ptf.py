@@ -1,6 +1,5 @@
 """Runs the cases in ptf-tests/ on BMv2."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,18 +7,18 @@ from pathlib import Path
 import pytest
 
 SUITE = Path(__file__).parents[3] / "ptf-tests"
-GROUPS = sorted(path.stem for path in SUITE.glob("cases/*.py") if "runTest" in path.read_text())
 
 
 @pytest.mark.bmv2
-@pytest.mark.parametrize("group", GROUPS)
-def test_ptf_cases_pass(group, tmp_path):
+def test_every_ptf_case_passes(tmp_path, capfd):
     command = ["unshare", "--net", Path(sys.executable).with_name("ptf"), "--fail-skipped"]
     command += ["--test-dir", SUITE / "cases", "--platform-dir", SUITE / "targets"]
-    command += ["--platform", "bmv2", "--qlen", "1000", "--log-file", tmp_path / "ptf.log", group]
+    command += ["--platform", "bmv2", "--qlen", "1000", "--log-file", tmp_path / "ptf.log"]
     result = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=1500
     )
-    assert result.returncode == 0, result.stdout
-    cases = (SUITE / f"cases/{group}.py").read_text().count("def runTest")
-    assert re.search(f"^Ran {cases} tests? ", result.stdout, re.MULTILINE), result.stdout
+    with capfd.disabled():
+        print(f"\n{result.stdout}")
+    assert result.returncode == 0
+    cases = sum(path.read_text().count("def runTest") for path in SUITE.glob("cases/*.py"))
+    assert f"Ran {cases} tests" in result.stdout

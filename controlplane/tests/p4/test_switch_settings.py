@@ -1,11 +1,13 @@
 """From scenarios and options to a switch's links, with no switch."""
 
+from collections import Counter
+
 import pytest
 
 from burette.devices.p4.hold_queues import default_thrift_address, split_address
 from burette.devices.p4.links import read_links
 from burette.errors import BuretteError
-from burette.testbed.bmv2 import check_tools
+from burette.testbed.bmv2 import check_tools, falling_behind
 
 
 def test_each_link_and_direction_gets_its_own_settings():
@@ -31,7 +33,7 @@ def test_each_link_and_direction_gets_its_own_settings():
         (["1:2="], "not two ports"),
         (["1:1"], "uses a port again"),
         (["1:2", "2:3"], "uses a port again"),
-        (["1:255"], "port 255 is out of range"),
+        (["1:127"], "port 127 is out of range"),
         (["1:2=geo-17"], "neither a preset nor a file"),
     ],
 )
@@ -48,6 +50,25 @@ def test_a_bad_address_is_refused(text):
 
 def test_thrift_is_on_the_switchs_host_by_default():
     assert split_address(default_thrift_address("[2001:db8::1]:9559")) == ("2001:db8::1", 9090)
+
+
+@pytest.mark.parametrize(
+    ("sent", "received", "late", "complaints"),
+    [
+        (1000, 900, 9, []),
+        (1003, 900, 0, ["lost 3 of 1,003 frames"]),
+        (1000, 898, 0, ["lost 2 of 1,000 frames"]),
+        (1000, 900, 18, ["2.0% of frames reached the link over 5 ms late"]),
+    ],
+)
+def test_frames_lost_or_late_in_the_switch_are_faults(sent, received, late, complaints):
+    counters = Counter(
+        source_received_packets=900,
+        repair_received_packets=100,
+        source_forwarded_packets=900,
+        source_late_packets=late,
+    )
+    assert list(falling_behind(counters, sent, received, 0.005)) == complaints
 
 
 def test_missing_tools_are_named_with_where_to_get_them(monkeypatch, tmp_path):

@@ -61,8 +61,9 @@ def set_queues(address: str, links: Iterable[SwitchLink]) -> None:
             connect_timeout=_TIMEOUT_MS,
         ) as switch:
             for link in links:
-                switch.set_egress_queue_rate(link.hold_port, link.loop_pps)
-                switch.set_egress_queue_depth(link.hold_port, _DEPTH_PACKETS)
+                for hold_port in link.hold_ports.values():
+                    switch.set_egress_queue_rate(hold_port, link.loop_pps)
+                    switch.set_egress_queue_depth(hold_port, _DEPTH_PACKETS)
                 switch.set_egress_queue_depth(link.out_port, _DEPTH_PACKETS)
     except (TException, OSError):
         raise UnreachableError(

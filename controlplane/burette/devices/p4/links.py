@@ -13,10 +13,10 @@ from burette.settings.loading import load_scenario
 from burette.settings.scenario import Scenario
 
 TABLE = "links"
-LAST_PORT = 254
+LAST_PORT = 126
 
-# Each link holds its repair on a port of its own, above every port that has an interface.
-_FIRST_HOLD_PORT = 256
+# Each link holds its repair on two ports of its own, between these and BMv2's drop port, 511.
+_FIRST_HOLD_PORTS = {"front_port": 256, "back_port": 384}
 _SLOWEST_LOOP_PPS = 200
 _FASTEST_LOOP_PPS = 8000
 
@@ -47,8 +47,8 @@ class SwitchLink:
                 raise BuretteError(f"Switch port {port} is out of range. Use 0 to {LAST_PORT}.")
 
     @property
-    def hold_port(self) -> int:
-        return _FIRST_HOLD_PORT + self.in_port
+    def hold_ports(self) -> dict[str, int]:
+        return {name: first + self.in_port for name, first in _FIRST_HOLD_PORTS.items()}
 
     @property
     def loop_pps(self) -> int:
@@ -57,7 +57,7 @@ class SwitchLink:
         return min(max(math.ceil(1.25 * link_pps), _SLOWEST_LOOP_PPS), _FASTEST_LOOP_PPS)
 
     def entry(self) -> finsy.P4TableEntry:
-        settings = asdict(self) | {"hold_port": self.hold_port}
+        settings = asdict(self) | self.hold_ports
         return finsy.P4TableEntry(
             TABLE,
             match=finsy.P4TableMatch(in_port=settings.pop("in_port")),
