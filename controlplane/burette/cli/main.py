@@ -8,16 +8,20 @@ import typer
 
 from burette.cli.doctor import doctor
 from burette.cli.emulate import emulate
+from burette.cli.keygen import keygen
 from burette.cli.linktest import linktest
 from burette.cli.presets import presets
 from burette.cli.run import run
 from burette.cli.shell import shell
 from burette.cli.titrate import titrate
+from burette.cli.tunnel import tunnel, tunnel_set, tunnel_status
 from burette.errors import BuretteError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (run, emulate, shell, linktest, presets, titrate, doctor):
     app.command()(command)
+for command in (keygen, tunnel, tunnel_status, tunnel_set):
+    app.command(rich_help_panel="Tunnel")(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -29,14 +29,23 @@ class _Setting:
 
 def load_scenario(source: str | Path, overrides: Iterable[str] = ()) -> Scenario:
     """`source` is a preset's name or a TOML file; each override is KEY=VALUE."""
-    settings = _read(str(source), Path(), ())
-    settings.update(map(_override, overrides))
+    return load_with_fallbacks(source, overrides, {})[0]
+
+
+def load_with_fallbacks(
+    source: str | Path | None, overrides: Iterable[str], fallbacks: Mapping[str, str]
+) -> tuple[Scenario, set[str]]:
+    """Also returns the keys that the source or the overrides gave."""
+    given = _read(str(source), Path(), ()) if source is not None else {}
+    given.update(map(_override, overrides))
+    origin = "--set" if source is None else str(source)
+    settings = {key: _Setting(value, origin) for key, value in fallbacks.items()} | given
     try:
         scenario = Scenario.model_validate(_nest(settings))
     except ValidationError as error:
-        raise BuretteError(_explain(error.errors()[0], settings, str(source))) from None
+        raise BuretteError(_explain(error.errors()[0], settings, origin)) from None
     scenario.check_size()
-    return scenario
+    return scenario, set(given)
 
 
 def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:

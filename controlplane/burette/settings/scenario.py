@@ -62,6 +62,12 @@ class Host(Section):
     snap: Annotated[int, Quantity(SIZE, "14 B", "9216 B")] = 9216
 
 
+class Tunnel(Section):
+    mtu: Annotated[int, Quantity(SIZE, "576 B", "9000 B")] = 1500
+    rekey: Annotated[float, Quantity(TIME, "1 s", "24 h")] = 600.0
+    first_generation: Annotated[int, Whole(0, 2**24 - 1)] | None = None
+
+
 class Scenario(Section):
     name: str
     link: Link
@@ -70,6 +76,7 @@ class Scenario(Section):
     titrator: Titrator = Titrator()
     traffic: Traffic = Traffic()
     host: Host = Host()
+    tunnel: Tunnel = Tunnel()
 
     @property
     def directions(self) -> dict[str, Direction]:

@@ -83,7 +83,8 @@ TIME = Dimension(
     {"µs": Decimal("1e-6"), "msec": Decimal("1e-3")}
     | dict.fromkeys(("sec", "secs", "second", "seconds"), 1)
     | dict.fromkeys(("min", "mins", "minute", "minutes"), 60)
-    | dict.fromkeys(("h", "hour", "hours"), 3600),
+    | dict.fromkeys(("h", "hour", "hours"), 3600)
+    | dict.fromkeys(("d", "day", "days"), 86400),
 )
 SHARE = Dimension("1.5%", {"%": Decimal("0.01")}, {"percent": Decimal("0.01")})
 

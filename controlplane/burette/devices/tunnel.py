@@ -1,0 +1,129 @@
+"""Drives one end of the tunnel in burette-tunnel (sim/tunnel), and reads its counters."""
+
+import secrets
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from ipaddress import ip_address
+
+from burette.devices.native import NativeProgram, split_numbers
+from burette.devices.titrator import Titrator, TitratorConfig
+from burette.settings.addresses import SocketAddress
+
+TITRATED_PORT = 7373  # in the frames that the titrator sees, whatever the real ports are
+TAG_BYTES = 16
+
+
+@dataclass(frozen=True)
+class Code:
+    generation_size: int
+    repair_count: int
+    timeout_ns: int
+    in_order: bool
+    max_wait_ns: int
+    pace_bps: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    peer: SocketAddress | None
+    rejected: SocketAddress | None  # the last sender of a handshake under another key
+    counters: dict[str, int]  # by "part.name"
+
+
+@dataclass(frozen=True)
+class _Registers:
+    program: NativeProgram
+
+    def read(self, addresses: Sequence[int]) -> list[int]:
+        return split_numbers(self.program.call("read", addresses=list(addresses))["values"])
+
+    def write(self, address: int, value: int) -> None:
+        self.program.call("write", address=address, value=value)
+
+
+class TunnelProgram(NativeProgram):
+    def __init__(self, tun_and_udp: tuple[int, int] | None = None) -> None:
+        """Without the two descriptors, it runs in virtual time."""
+        super().__init__("burette-tunnel", pass_fds=tun_and_udp or ())
+        self._descriptors = dict(zip(("tun_fd", "udp_fd"), tun_and_udp or (), strict=False))
+        self._titrator = Titrator(_Registers(self))
+        self._titration: TitratorConfig | None = None
+        self._earlier_titrators: Counter[str] = Counter()
+
+    def start(
+        self,
+        key: bytes,
+        peer: SocketAddress | None,
+        code: Code,
+        *,
+        mtu_bytes: int,
+        rekey_ns: int,
+        slack_ns: int,
+        first_generation: int | None,
+    ) -> None:
+        self.call(
+            "start",
+            key=key,
+            mtu_bytes=mtu_bytes,
+            rekey_ns=rekey_ns,
+            slack_ns=slack_ns,
+            epoch_ns=max(time.time_ns() - time.monotonic_ns(), 0),
+            run=secrets.randbits(8),
+            first_generation=secrets.randbits(24) if first_generation is None else first_generation,
+            **({"peer": f"{peer.ip}/{peer.port}"} if peer else {}),
+            **asdict(code),
+            **self._descriptors,
+        )
+
+    def set_code(self, code: Code) -> None:
+        self.call("code", **asdict(code))
+
+    def set_mtu(self, mtu_bytes: int) -> None:
+        self.call("mtu", bytes=mtu_bytes)
+
+    def set_titration(self, config: TitratorConfig | None) -> None:
+        """New sizes need a new titrator, and what the old one holds then leaves at once."""
+        old = self._titration
+        if config and old and _sizes(config) == _sizes(old):
+            self._titrator.start(config)
+        else:
+            last = self._titrator.counters() if old else {}
+            if config:
+                self.call("prepare_titrator", memory_bytes=config.memory_bytes)
+                self._titrator.start(config)
+            self.call("swap_titrator")
+            self._earlier_titrators.update({k: n for k, n in last.items() if not is_level(k)})
+        self._titration = config
+
+    def read(self, titrator: bool = True) -> Reading:
+        reply = self.call("status")
+        peer, rejected = (_address(reply.pop(name, None)) for name in ("peer", "rejected"))
+        counters = {name: int(value) for name, value in reply.items()}
+        if titrator and self._titration:
+            for name, value in self._titrator.counters().items():
+                counters[f"titrator.{name}"] = value + self._earlier_titrators[name]
+        return Reading(peer, rejected, counters)
+
+
+def is_level(counter: str) -> bool:
+    """Whether a counter can fall."""
+    levels = ("shock_absorber", "redundancy", "residual", "waiting", "unrecovered", "silence")
+    return counter.rpartition(".")[2].startswith((*levels, "keyed"))
+
+
+def _sizes(config: TitratorConfig) -> tuple[int, ...]:
+    return (
+        config.shock_absorber_bytes,
+        config.residual_bytes,
+        config.redundancy_bytes,
+        config.overhead_bytes,
+    )
+
+
+def _address(text: str | None) -> SocketAddress | None:
+    if text is None:
+        return None
+    ip, _, port = text.partition("/")
+    return SocketAddress(ip_address(ip), int(port))

@@ -1,0 +1,56 @@
+"""A tunnel's status, for a terminal."""
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from burette.tunnel.end import Status, describe
+
+# Each row's counters of packets and bytes, without their endings.
+_TRAFFIC = {
+    "into the tunnel": "inner.accepted",
+    "sent on the link": "outer.sent",
+    "received from the link": "outer.received",
+    "out of the tunnel": "inner.delivered",
+}
+_EVENTS = {
+    "repair made": "encoder.repair_packets",
+    "repair let through": "titrator.repair_forwarded_packets",
+    "recovered": "decoder.recovered_packets",
+    "lost beyond repair": "decoder.unrecovered_packets",
+    "handshakes": "channel.handshakes",
+}
+
+
+def status_view(status: Status, earlier: Status | None) -> Group:
+    """Rates are since `earlier`, or else since the tunnel started."""
+    counters = status["counters"]
+    if earlier and earlier["uptime_s"] >= status["uptime_s"]:
+        earlier = None  # the tunnel has restarted
+    before = earlier["counters"] if earlier else {}
+    seconds = status["uptime_s"] - (earlier["uptime_s"] if earlier else 0)
+
+    def rate(name: str) -> float:
+        return (counters[name] - before.get(name, 0)) / seconds
+
+    table = Table("", box=None, padding=(0, 2, 0, 0))
+    for title in ("total", "a second", "Mb/s"):
+        table.add_column(title, justify="right")
+
+    def add_row(label: str, name: str, megabits: str = "") -> None:
+        table.add_row(label, f"{counters[name]:,}", f"{rate(name):,.0f}", megabits)
+
+    for label, stem in _TRAFFIC.items():
+        add_row(label, f"{stem}_packets", f"{rate(f'{stem}_bytes') * 8 / 1e6:,.2f}")
+    for label, name in _EVENTS.items():
+        if name in counters:
+            add_row(label, name)
+    for name, count in counters.items():
+        if "dropped" in name and count and not name.endswith("_bytes"):
+            add_row(name, name)
+
+    code = describe(status["generation"], status["repair"], status["rate_bps"])
+    state = "up" if status["up"] else "down"
+    peer = status["peer"] or "not known yet"
+    heading = f"{status['interface']} is {state}: peer {peer}, MTU {status['mtu_bytes']}, {code}"
+    return Group(Text(heading, style="bold" if status["up"] else "bold red"), table)

@@ -1,0 +1,42 @@
+"""What one end of a tunnel takes from a scenario, which may be no more than a few overrides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from burette.settings.link import Direction
+from burette.settings.loading import load_with_fallbacks
+from burette.settings.scenario import Scenario
+
+# The rate stands in only so that the scenario is whole: nothing is paced by it.
+_FALLBACKS = {"name": "tunnel", "link.rate": "100 Mb/s", "link.delay": "250 ms"}
+_QUEUE_S = 0.06
+_LEAST_QUEUE_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class EndSettings:
+    scenario: Scenario
+    outgoing: Direction
+    incoming: Direction
+    titrates: bool
+    knows_incoming_rate: bool
+
+
+def load_end(
+    source: str | None, overrides: Sequence[str], island: bool, before: EndSettings | None = None
+) -> EndSettings:
+    """The world end sends on [link], and the island end on [link.up]."""
+
+    def load(queue_bytes: int) -> EndSettings:
+        fallbacks = _FALLBACKS | {"link.queue": f"{queue_bytes} B"}
+        scenario, given = load_with_fallbacks(source, overrides, fallbacks)
+        down = (scenario.link, "link.rate" in given)
+        up = (scenario.link.up, not given.isdisjoint({"link.rate", "link.up.rate"}))
+        (outgoing, titrates), (incoming, known) = (up, down) if island else (down, up)
+        return EndSettings(scenario, outgoing, incoming, titrates, known)
+
+    # A running titrator takes a new rate without a hitch, but not a new queue.
+    if before and before.titrates:
+        return load(before.outgoing.queue)
+    rate_bps = load(_LEAST_QUEUE_BYTES).outgoing.rate
+    return load(max(round(rate_bps / 8 * _QUEUE_S), _LEAST_QUEUE_BYTES))

@@ -1,0 +1,194 @@
+"""A running end of a tunnel: it starts the dataplane, follows the path's MTU, and takes changes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import TypedDict
+
+from burette.devices.tunnel import TunnelProgram
+from burette.errors import BuretteError
+from burette.settings.addresses import Interface, Network, SocketAddress
+from burette.settings.tunnel import EndSettings, load_end
+from burette.settings.units import RATE, nanoseconds
+from burette.tunnel import blocks
+from burette.tunnel.interface import TunInterface, open_socket, path_mtu
+from burette.tunnel.journal import SILENCE_NS, Journal
+
+_LEAST_MTU_BYTES = {4: 68, 6: 1280}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that the command line says, but the key."""
+
+    interface: str
+    local: SocketAddress
+    peer: SocketAddress | None
+    addresses: Sequence[Interface]
+    routes: Sequence[Network]
+    scenario: str | None
+    overrides: Sequence[str]
+    island: bool
+
+
+class Status(TypedDict):
+    format: int
+    interface: str
+    up: bool
+    peer: str | None
+    mtu_bytes: int
+    generation: int
+    repair: int
+    rate_bps: float | None
+    uptime_s: float
+    counters: dict[str, int]
+
+
+def describe(generation: int, repair: int, rate_bps: float | None) -> str:
+    titration = f"titrated at {RATE.format(rate_bps)}" if rate_bps else "not titrated"
+    return f"code {generation}+{repair}, {titration}"
+
+
+@contextmanager
+def running_end(
+    plan: Plan, settings: EndSettings, key: bytes, log: Callable[[str], None]
+) -> Iterator["End"]:
+    with (
+        open_socket(plan.local) as udp,
+        closing(TunInterface(plan.interface)) as tun,
+        TunnelProgram((tun.fd, udp.fileno())) as program,
+    ):
+        end = End(plan, settings, tun, program, log)
+        end.start(key)
+        yield end
+
+
+class End:
+    """Its methods may be called from any thread."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        settings: EndSettings,
+        tun: TunInterface,
+        program: TunnelProgram,
+        log: Callable[[str], None],
+    ) -> None:
+        self._plan = plan
+        self._settings = settings
+        self._overrides = list(plan.overrides)
+        self._tun = tun
+        self._program = program
+        self._log = log
+        self._journal = Journal(log, plan.peer)
+        self._lock = threading.Lock()
+        self._started_s = time.monotonic()
+        self._mtu_bytes = 0
+        inner_versions = [inner.version for inner in (*plan.addresses, *plan.routes)]
+        self._least_mtu_bytes = _LEAST_MTU_BYTES[max(inner_versions)]
+
+    def start(self, key: bytes) -> None:
+        plan, scenario = self._plan, self._settings.scenario
+        self._mtu_bytes = self._fitting_mtu(plan.peer)
+        if self._mtu_bytes < self._least_mtu_bytes:
+            raise BuretteError(self._too_narrow(self._mtu_bytes))
+        titration = blocks.titration(self._settings, plan.local.ip.version)
+        self._program.start(
+            key,
+            plan.peer,
+            blocks.code(self._settings),
+            mtu_bytes=self._mtu_bytes,
+            rekey_ns=nanoseconds(scenario.tunnel.rekey),
+            slack_ns=nanoseconds(scenario.host.slack),
+            first_generation=scenario.tunnel.first_generation,
+        )
+        self._program.set_titration(titration)
+        self._tun.bring_up(self._mtu_bytes, plan.addresses, plan.routes)
+        self._log(f"{plan.interface} is on {plan.local}: MTU {self._mtu_bytes}, {self._summary()}.")
+
+    def tend(self) -> None:
+        """Call a few times a second. Raises if the dataplane has stopped."""
+        with self._lock:
+            reading = self._program.read(titrator=False)
+            self._journal.note(reading, time.monotonic())
+            if reading.peer:
+                self._follow_mtu(reading.peer)
+
+    def change(self, overrides: Sequence[str] = ()) -> str:
+        """Reads the scenario again, with all overrides so far. A refused change has no effect."""
+        with self._lock:
+            plan, old = self._plan, self._settings
+            changed = {override.partition("=")[0] for override in overrides}
+            kept = [text for text in self._overrides if text.partition("=")[0] not in changed]
+            new = load_end(plan.scenario, [*kept, *overrides], plan.island, old)
+            before, after = _fixed_at_start(old), _fixed_at_start(new)
+            if fixed := [key for key in after if after[key] != before[key]]:
+                raise BuretteError(f"{fixed[0]} cannot change while the tunnel runs. Restart it.")
+            self._program.set_titration(blocks.titration(new, plan.local.ip.version))
+            self._program.set_code(blocks.code(new))
+            self._settings, self._overrides = new, [*kept, *overrides]
+            self._log(summary := f"{plan.interface} now has {self._summary()}.")
+            return summary
+
+    def status(self) -> Status:
+        with self._lock:
+            reading, settings = self._program.read(), self._settings
+            counters = reading.counters | {"inner.dropped_queue": self._tun.dropped_packets()}
+            return Status(
+                format=1,
+                interface=self._plan.interface,
+                up=bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < SILENCE_NS,
+                peer=str(reading.peer) if reading.peer else None,
+                mtu_bytes=self._mtu_bytes,
+                generation=settings.scenario.coding.generation,
+                repair=settings.scenario.coding.repair,
+                rate_bps=settings.outgoing.rate if settings.titrates else None,
+                uptime_s=time.monotonic() - self._started_s,
+                counters=dict(sorted(counters.items())),
+            )
+
+    def _summary(self) -> str:
+        settings, coding = self._settings, self._settings.scenario.coding
+        rate_bps = settings.outgoing.rate if settings.titrates else None
+        return describe(coding.generation, coding.repair, rate_bps)
+
+    def _fitting_mtu(self, peer: SocketAddress | None) -> int:
+        local, most = self._plan.local, self._settings.scenario.tunnel.mtu
+        outer = min(most, (path_mtu(local, peer) if peer else None) or most)
+        return outer - blocks.overhead_bytes(local.ip.version)
+
+    def _follow_mtu(self, peer: SocketAddress) -> None:
+        mtu_bytes = self._fitting_mtu(peer)
+        if mtu_bytes == self._mtu_bytes:
+            return
+        if self._tun.carries(peer, self._plan.local):
+            self._journal.warn(
+                f"The route to {peer.ip} leads into {self._tun.name} itself. "
+                "Give that address a route over the link."
+            )
+            return
+        self._mtu_bytes = mtu_bytes
+        # The kernel answers "packet too big" by the interface's MTU, but takes away its IPv6
+        # addresses below 1280.
+        self._tun.set_mtu(max(mtu_bytes, self._least_mtu_bytes))
+        self._program.set_mtu(mtu_bytes)
+        fits = mtu_bytes >= self._least_mtu_bytes
+        self._log(f"The MTU is now {mtu_bytes}." if fits else self._too_narrow(mtu_bytes))
+
+    def _too_narrow(self, mtu_bytes: int) -> str:
+        return (
+            f"The path to the peer leaves an MTU of {mtu_bytes}, and the tunnel's addresses need "
+            f"{self._least_mtu_bytes}. Raise the path's MTU or tunnel.mtu, or carry only IPv4."
+        )
+
+
+def _fixed_at_start(settings: EndSettings) -> dict[str, object]:
+    scenario = settings.scenario
+    return {
+        "coding.port": scenario.coding.port,
+        "host.slack": scenario.host.slack,
+        "tunnel.rekey": scenario.tunnel.rekey,
+        "tunnel.first_generation": scenario.tunnel.first_generation,
+    }

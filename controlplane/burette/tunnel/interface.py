@@ -1,0 +1,135 @@
+"""The tunnel's TUN interface and UDP socket. The interface goes when its descriptor is closed."""
+
+import errno
+import fcntl
+import os
+import re
+import socket
+import struct
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pyroute2 import IPRoute, NetlinkError
+
+from burette.errors import BuretteError
+from burette.settings.addresses import Interface, Network, SocketAddress
+
+_TUNSETIFF = 0x400454CA
+_TUNSETOFFLOAD = 0x400454D0
+_TUN_WITH_VIRTIO_HEADER = 0x0001 | 0x1000 | 0x4000  # IFF_TUN, IFF_NO_PI, IFF_VNET_HDR
+_CHECKSUM_AND_TCP_OFFLOADS = 0x01 | 0x02 | 0x04 | 0x08  # TUN_F_CSUM, TSO4, TSO6, TSO_ECN
+_QUEUE_PACKETS = 8192
+_NO_DUPLICATE_DETECTION = 0x02
+_NEVER_FRAGMENT = 2
+# For each IP version: the family, the level, and the options MTU_DISCOVER and MTU.
+_IP = {4: (socket.AF_INET, socket.IPPROTO_IP, 10, 14), 6: (socket.AF_INET6, 41, 23, 24)}
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,14}", name):
+        raise BuretteError(f"--interface {name} is not a name. Use up to 15 letters and digits.")
+
+
+class TunInterface:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        try:
+            self.fd = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
+            fcntl.ioctl(
+                self.fd, _TUNSETIFF, struct.pack("16sH22x", name.encode(), _TUN_WITH_VIRTIO_HEADER)
+            )
+        except OSError as error:
+            if error.errno in (errno.EBUSY, errno.EINVAL):
+                raise BuretteError(
+                    f"The interface {name} is in use. Name another with --interface."
+                ) from None
+            raise BuretteError(
+                f"Cannot create {name} with /dev/net/tun: {error.strerror}. A tunnel needs that "
+                "device and CAP_NET_ADMIN; run it as root."
+            ) from None
+        fcntl.ioctl(self.fd, _TUNSETOFFLOAD, _CHECKSUM_AND_TCP_OFFLOADS)
+        self._index = socket.if_nametoindex(name)
+
+    def bring_up(
+        self, mtu_bytes: int, addresses: Sequence[Interface], routes: Sequence[Network]
+    ) -> None:
+        step = f"bring {self.name} up"
+        try:
+            with IPRoute() as kernel:
+                kernel.link(
+                    "set", index=self._index, mtu=mtu_bytes, txqlen=_QUEUE_PACKETS, state="up"
+                )
+                for address in addresses:
+                    step = f"give {self.name} the address {address}"
+                    kernel.addr(
+                        "replace",
+                        index=self._index,
+                        address=str(address.ip),
+                        prefixlen=address.network.prefixlen,
+                        flags=_NO_DUPLICATE_DETECTION,
+                    )
+                for route in routes:
+                    step = f"route {route} to {self.name}"
+                    kernel.route(
+                        "add", dst=str(route), oif=self._index, family=_IP[route.version][0]
+                    )
+        except NetlinkError as error:
+            raise BuretteError(f"Cannot {step}: {os.strerror(error.code)}.") from None
+
+    def set_mtu(self, mtu_bytes: int) -> None:
+        with IPRoute() as kernel:
+            kernel.link("set", index=self._index, mtu=mtu_bytes)
+
+    def carries(self, peer: SocketAddress, local: SocketAddress) -> bool:
+        """Whether the route to the peer leads into the tunnel itself."""
+        source = {} if local.ip.is_unspecified else {"src": str(local.ip)}
+        with suppress(NetlinkError), IPRoute() as kernel:
+            (route,) = kernel.route("get", dst=str(peer.ip).partition("%")[0], **source)
+            return bool(route.get_attr("RTA_OIF") == self._index)
+        return False
+
+    def dropped_packets(self) -> int:
+        """What the kernel dropped because the tunnel did not read in time."""
+        for line in Path("/proc/self/net/dev").read_text().splitlines():
+            name, _, numbers = line.partition(":")
+            if name.strip() == self.name:
+                return int(numbers.split()[11])
+        return 0
+
+    def close(self) -> None:
+        os.close(self.fd)
+
+
+def _as_tuple(address: SocketAddress) -> Any:
+    return socket.getaddrinfo(str(address.ip), address.port, flags=socket.AI_NUMERICHOST)[0][4]
+
+
+def open_socket(local: SocketAddress) -> socket.socket:
+    family, level, discover, _ = _IP[local.ip.version]
+    udp = socket.socket(family, socket.SOCK_DGRAM)
+    try:
+        udp.setsockopt(level, discover, _NEVER_FRAGMENT)
+        if family == socket.AF_INET6:
+            udp.setsockopt(level, socket.IPV6_V6ONLY, 1)
+        udp.bind(_as_tuple(local))
+    except OSError as error:
+        udp.close()
+        advice = (
+            "Choose another port, as IP:PORT."
+            if error.errno in (errno.EADDRINUSE, errno.EACCES)
+            else "Give an address of this machine, or 0.0.0.0 or :: for any."
+        )
+        raise BuretteError(f"--local {local}: {error.strerror}. {advice}") from None
+    return udp
+
+
+def path_mtu(local: SocketAddress, peer: SocketAddress) -> int | None:
+    """What the kernel knows from its route and from "packet too big" replies. Sends nothing."""
+    family, level, _, mtu = _IP[local.ip.version]
+    with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+        probe.bind(_as_tuple(local._replace(port=0)))
+        probe.connect(_as_tuple(peer))
+        return probe.getsockopt(level, mtu)
+    return None
