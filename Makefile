@@ -64,6 +64,7 @@ build/installer/rattler:
 
 $(VENV)/.build-tools: Makefile pyproject.toml | build/installer/rattler
 	$(CONDA_INSTALL) $(BUILD_TOOLS) $(if $(wildcard $(VENV)/.test-tools),$(TEST_TOOLS))
+	$(VENV)/bin/python -m compileall -qq -j 0 -x 'site-packages|/tests?/' $(VENV)/lib/python3.12
 	$(PIP_INSTALL) --group build
 	@touch $@
 

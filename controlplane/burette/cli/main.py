@@ -1,27 +1,29 @@
 """The `burette` command: its subcommands, and how errors reach the user."""
 
 import sys
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from burette.cli.doctor import doctor
-from burette.cli.emulate import emulate
-from burette.cli.keygen import keygen
-from burette.cli.linktest import linktest
-from burette.cli.presets import presets
-from burette.cli.run import run
-from burette.cli.shell import shell
-from burette.cli.titrate import titrate
-from burette.cli.tunnel import tunnel, tunnel_set, tunnel_status
 from burette.errors import BuretteError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run, emulate, shell, linktest, presets, titrate, doctor):
-    app.command()(command)
-for command in (keygen, tunnel, tunnel_status, tunnel_set):
-    app.command(rich_help_panel="Tunnel")(command)
+# Each command's module in this package, and its heading in the help.
+_COMMANDS = {
+    "run": ("run", "Experiments"),
+    "presets": ("presets", "Experiments"),
+    "doctor": ("doctor", "Experiments"),
+    "shell": ("shell", "The link"),
+    "emulate": ("emulate", "The link"),
+    "linktest": ("linktest", "The link"),
+    "titrate": ("titrate", "Deployment"),
+    "keygen": ("keygen", "Deployment"),
+    "tunnel": ("tunnel", "Deployment"),
+    "tunnel-status": ("tunnel", "Deployment"),
+    "tunnel-set": ("tunnel", "Deployment"),
+    "soak": ("soak", "Deployment"),
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -30,7 +32,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _burette(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -39,9 +40,20 @@ def _burette(
     """Titrated network coding for satellite links, and an exact link emulator."""
 
 
+def _app(arguments: list[str]) -> typer.Typer:
+    """Loads only the command that is asked for, so that a tunnel restarts quickly."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_burette)
+    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+        module, heading = _COMMANDS[name]
+        command = getattr(import_module(f"{__package__}.{module}"), name.replace("-", "_"))
+        app.command(rich_help_panel=heading)(command)
+    return app
+
+
 def main() -> None:
     try:
-        app()
+        _app(sys.argv[1:])()
     except BuretteError as error:
         sys.exit(str(error))
     except OSError as error:

@@ -1,6 +1,5 @@
 """Assembles stages into paths in the real-time host (sim/host), and reads their counters."""
 
-import re
 import secrets
 import time
 from collections.abc import Iterable, Sequence
@@ -10,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from burette.devices.link import Link, LinkConfig, memory_bytes_for
+from burette.devices.memory import check_available, peak_resident_bytes
 from burette.devices.native import NativeProgram, split_numbers
 from burette.devices.titrator import Titrator, TitratorConfig
 
@@ -46,12 +46,12 @@ class Host(NativeProgram):
         self._blocks: dict[str, Link | Titrator] = {}
 
     def add_link(self, name: str, config: LinkConfig, later: Sequence[LinkConfig] = ()) -> None:
-        self._add(name, "link", memory_bytes=memory_bytes_for([config, *later]))
+        self._add_block(name, "link", memory_bytes_for([config, *later]))
         link = self._blocks[name] = Link(_Registers(self, name))
         link.start(config, later)
 
     def add_titrator(self, name: str, config: TitratorConfig) -> None:
-        self._add(name, "titrator", memory_bytes=config.memory_bytes)
+        self._add_block(name, "titrator", config.memory_bytes)
         titrator = self._blocks[name] = Titrator(_Registers(self, name))
         titrator.start(config)
 
@@ -147,12 +147,14 @@ class Host(NativeProgram):
 
     def usage(self) -> Usage:
         reply = self.numbers("usage")
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        peak_kib = int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
-        return Usage(reply["time_ns"] / 1e9, reply["cpu_ns"] / 1e9, peak_kib * 1024)
+        return Usage(reply["time_ns"] / 1e9, reply["cpu_ns"] / 1e9, peak_resident_bytes(self.pid))
 
     def codec_form(self) -> str:
         return self.call("codec")["form"]
+
+    def _add_block(self, name: str, kind: str, memory_bytes: int) -> None:
+        check_available(name, memory_bytes)
+        self._add(name, kind, memory_bytes=memory_bytes)
 
     def _add(self, name: str, kind: str, **arguments: object) -> None:
         self.call("stage", name=name, kind=kind, **arguments)

@@ -6,11 +6,13 @@ from functools import cache
 from burette.devices.link import LinkConfig, change_writes
 from burette.devices.registers import Write
 from burette.devices.titrator import TitratorConfig
-from burette.settings.limits import MOST_RATE_BPS
+from burette.settings.limits import MOST_RATE_BPS, MTU_BYTES
 from burette.settings.link import Direction
 from burette.settings.scenario import Scenario
 from burette.settings.timetable import Conditions
 from burette.settings.units import nanoseconds
+
+_FIRST_WINDOW_BYTES = 10 * MTU_BYTES
 
 
 def link_config(
@@ -65,7 +67,7 @@ def terrestrial_config(scenario: Scenario, direction: Direction) -> LinkConfig:
         rate_bps=None,
         peak_rate_bps=_offered_peak_bps(direction),
         delay_ns=nanoseconds(scenario.world.delay),
-        queue_bytes=8_000_000,
+        queue_bytes=1_000_000 + scenario.traffic.channels * _FIRST_WINDOW_BYTES,
     )
 
 
