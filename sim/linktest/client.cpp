@@ -1,5 +1,6 @@
 #include "linktest/client.hpp"
 
+#include <linux/errqueue.h>
 #include <linux/net_tstamp.h>
 #include <netinet/udp.h>
 #include <poll.h>
@@ -35,6 +36,15 @@ std::vector<std::uint8_t> noise(std::size_t bytes) {
   return noise;
 }
 
+// Which of the socket's sends a message from its error queue is the timestamp of.
+std::uint32_t stamped_send(msghdr& message) {
+  sock_extended_err origin{};
+  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
+    if (part->cmsg_level != SOL_SOCKET) std::memcpy(&origin, CMSG_DATA(part), sizeof origin);
+  }
+  return origin.ee_data;
+}
+
 }  // namespace
 
 Client::Client(Descriptor connected_socket, std::size_t payload_bytes)
@@ -50,9 +60,9 @@ Client::Client(Descriptor connected_socket, std::size_t payload_bytes)
     set_option(socket_, SOL_SOCKET, SO_SNDBUF, kSocketQueueBytes);
   }
   set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-  // Stamped ahead of the interface's queue, since that may be the very queue under test.
   set_option(socket_, SOL_SOCKET, SO_TIMESTAMPING,
-             int{SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_OPT_TSONLY});
+             int{SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_TX_SOFTWARE |
+                 SOF_TIMESTAMPING_OPT_ID | SOF_TIMESTAMPING_OPT_TSONLY});
 }
 
 Client::~Client() {
@@ -157,13 +167,14 @@ std::vector<std::uint64_t> Client::fetch(std::size_t packets, std::uint64_t inte
 }
 
 std::uint64_t Client::transmit(const void* payload, std::size_t bytes) {
-  const std::uint64_t before_ns = wall_.follow() - began_ns_;
+  std::uint64_t left_ns = wall_.follow() - began_ns_;
   check(::send(socket_.get(), payload, bytes, 0), "cannot send");
-  // Stacked interfaces stamp a packet once each. One that waits for ARP is stamped only later.
-  std::uint64_t left_ns = before_ns;
+  // The kernel stamps a packet ahead of the interface's queue, and again in the driver. The last
+  // stamp by now is the best: a packet that waits may be in the very queue under test.
   for (Answer stamp; read(stamp, MSG_ERRQUEUE);) {
-    if (left_ns == before_ns) left_ns = std::max(before_ns, stamp.received_ns);
+    if (stamp.send_number == sends_) left_ns = stamp.received_ns;
   }
+  ++sends_;
   return left_ns;
 }
 
@@ -186,6 +197,7 @@ bool Client::read(Answer& answer, int flags) {
   if (bytes < 0 && errno == EAGAIN) return false;
   answer.bytes = check(bytes, "cannot receive");
   answer.received_ns = wall_.to_monotonic(received_wall_ns(message)) - began_ns_;
+  if (flags & MSG_ERRQUEUE) answer.send_number = stamped_send(message);
   return true;
 }
 

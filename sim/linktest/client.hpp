@@ -52,6 +52,7 @@ class Client {
     Datagram datagram;
     std::size_t bytes = 0;
     std::uint64_t received_ns = 0;
+    std::uint32_t send_number = 0;  // of a timestamp
   };
 
   std::uint64_t transmit(const void* payload, std::size_t bytes);
@@ -64,6 +65,7 @@ class Client {
   std::size_t payload_bytes_;
   std::uint32_t test_;
   std::uint32_t pings_ = 0;
+  std::uint32_t sends_ = 0;
   std::uint64_t began_ns_ = monotonic_ns();
   WallClock wall_;
 };

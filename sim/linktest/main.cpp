@@ -14,8 +14,9 @@
 namespace burette::linktest {
 namespace {
 
-// Above the emulator's host, which takes arrival times from the kernel and so can wait.
+// Above the emulator's host, which takes arrival times from the kernel and has a deep ring.
 constexpr int kSenderPriority = 20;
+constexpr int kServerPriority = 15;
 
 // The kernel stamps arrivals, so the server lets a few gather rather than wake for each.
 constexpr timespec kServerNap{0, 300'000};
@@ -25,6 +26,7 @@ class Tester {
   Tester() {
     console_.on("serve", [this](const Request& request, Reply&) {
       server_.emplace(Descriptor(request.number<int>("socket")));
+      if (request.number<bool>("real_time")) request_punctuality(kServerPriority);
     });
     console_.on("open", [this](const Request& request, Reply&) {
       client_.emplace(Descriptor(request.number<int>("socket")), request.number("payload_bytes"));

@@ -1,6 +1,5 @@
 """`burette linktest`. It imports the test only when it runs, since NumPy is slow to load."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,8 @@ import typer
 
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides
-from burette.cli.run import _new_folder as new_folder
+from burette.cli.run import new_folder
+from burette.cli.signals import until_stopped
 from burette.errors import BuretteError
 from burette.experiments.results import prepare_folder
 from burette.reports.table import describe_link
@@ -61,7 +61,7 @@ def linktest(
 def _serve(address: str) -> None:
     from burette.experiments.linktest.ends import Address, Server
 
-    with suppress(KeyboardInterrupt), Server(Address.parse(address)) as server:
+    with until_stopped(), Server(Address.parse(address)) as server:
         output.messages.print(f"Listening on {server.address}, UDP. Stop with Ctrl-C.")
         server.wait()
 

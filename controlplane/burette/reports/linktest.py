@@ -72,8 +72,7 @@ def save_plot(
     rise_s = recording.arrived_s - recording.sent_s - recording.ping_out_s
     delay.plot(times_s[shown], 1e3 * rise_s[shown], ".", markersize=2, label="measured")
     if judgement.measured.rate_bps:
-        link = measure(plan, recording)
-        ideal_ms = 1e3 * (link.backlog_s[shown] + (link.slot_s or 0))
+        ideal_ms = 1e3 * measure(plan, recording).ideal_rise_s[shown]
         label = "a true bottleneck that delivers the same packets"
         delay.plot(times_s[shown], ideal_ms, linewidth=0.7, label=label)
     full_ms = 1e3 * (plan.queue_s + plan.slot_s)

@@ -23,7 +23,7 @@ def record_emulated(plan: Plan, scenario: Scenario) -> tuple[Recording, HostHeal
 def record_downlink(plan: Plan, network: Network) -> Recording:
     with (
         network.island.entered(),
-        Server(Address(ISLAND.address)) as server,
+        Server(Address(ISLAND.address), real_time=True) as server,
         network.world.entered(),
     ):
         return record(plan, server.address)

@@ -71,11 +71,12 @@ def _udp_socket(address: Address, *, serving: bool) -> Iterator[socket.socket]:
 class Server(NativeProgram):
     """Serves one test after another, until it is closed."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, *, real_time: bool = False) -> None:
+        """Real-time priority is for a private network: elsewhere a flood could take a core."""
         with _udp_socket(address, serving=True) as udp:
             self.address = Address(*udp.getsockname()[:2])
             super().__init__(_PROGRAM, pass_fds=[udp.fileno()])
-            self.call("serve", socket=udp.fileno())
+            self.call("serve", socket=udp.fileno(), real_time=real_time)
 
     def wait(self) -> None:
         os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)

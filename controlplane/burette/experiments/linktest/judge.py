@@ -111,13 +111,12 @@ class _Stages:
             blurred = (Verdict.CANNOT_JUDGE, "overflow cannot be told from the loss in stage 1")
             return [(Verdict.FAIL, reason), *[blurred] * 3], Figures(rtt_s=self._rtt_s)
 
-        # The count of the backlog is out by one for each stray loss more or fewer than the mean.
-        blur = 3 * math.sqrt(strays.mean() * (self.link.stage > 1).sum())
-        leeway = QUEUE_TOLERANCE_PACKETS + blur
-        findings = [self._under(), self._fill(leeway), self._overflow(leeway), self._over()]
-        return findings, Figures(
-            rate_bps=self._rate_bps, rtt_s=self._rtt_s, queue_bytes=self._queue_bytes
-        )
+        fill, overflow = self._fill(), self._overflow()
+        counted = Verdict.CANNOT_JUDGE not in (fill[0], overflow[0])
+        queue = self.link.queue_packets if counted else self.link.queue_by_delay_packets
+        queue_bytes = queue and queue * self.plan.charged_bytes
+        figures = Figures(rate_bps=self._rate_bps, rtt_s=self._rtt_s, queue_bytes=queue_bytes)
+        return [self._under(), fill, overflow, self._over()], figures
 
     def _under(self) -> Finding:
         plan = self.plan
@@ -127,68 +126,81 @@ class _Stages:
         pings_s = ping_bits / plan.rate_bps + ping_bits / plan.return_rate_bps
         if abs(self._rtt_s - plan.rtt_s) > _RTT_TOLERANCE * plan.rtt_s + _RTT_TOLERANCE_S + pings_s:
             return Verdict.FAIL, f"the round trip takes {_ms(self._rtt_s)}, not {_ms(plan.rtt_s)}"
-        if (extra_s := floor(self._unexplained_s(self._stage(1)))) > self._most_extra_s:
+        if (extra_s := floor(self.link.unexplained_s(self._stage(1)))) > self._most_extra_s:
             return Verdict.FAIL, f"packets take {_ms(extra_s)} longer than on the idle link"
         return Verdict.PASS, f"{self._losses(1)}, at the bare delay"
 
-    def _fill(self, leeway: float) -> Finding:
+    def _fill(self) -> Finding:
         link = self.link
         if link.slot_s is None:
             return Verdict.FAIL, "the burst went through as fast as it was sent"
-        if link.queue_packets is not None and link.queue_packets < self.plan.queue_packets - leeway:
-            return Verdict.FAIL, f"the queue is full at only {self._queue_text}"
-
         delivered = self._stage(2) & ~link.lost
-        queued = delivered & (link.backlog_s >= link.backlog_s[delivered].max(initial=0) / 2)
-        if not queued.any():
+        if not delivered.any():
             return Verdict.FAIL, "every packet was lost"
-        calm_s = self._unexplained_s(self._stage(1))
+        queued = delivered & (link.backlog_packets >= link.backlog_packets[delivered].max() / 2)
+
+        # The packets that met the least backlog show the noise, and the bare delay under load.
+        backlogs = link.backlog_packets[self._stage(1) & ~link.lost]
+        calm_s = link.unexplained_s(self._stage(1))[backlogs <= np.quantile(backlogs, 0.25)]
         noise_s = float(np.median(calm_s)) - floor(calm_s)
         if noise_s > max(self.plan.queue_s / 2, _RTT_TOLERANCE_S):
-            return (
-                Verdict.CANNOT_JUDGE,
-                f"the delay varies by {_ms(noise_s)}, which hides the queue",
-            )
-
-        extra_s = floor(self._unexplained_s(queued)) - floor(calm_s)
-        elapsed_s = float(np.ptp(self.recording.sent_s[link.stage <= 2]))
-        # A burst allowance shows as packets that leave sooner than the backlog would let them.
-        if -extra_s > leeway * link.slot_s + noise_s + _CLOCK_DRIFT * elapsed_s:
-            credit = _kb(-extra_s / link.slot_s * self.plan.charged_bytes)
-            return Verdict.FAIL, f"{credit} of the burst did not have to wait: a burst allowance"
-        if extra_s > self._most_extra_s:
+            return Verdict.CANNOT_JUDGE, f"the delay varies by {_ms(noise_s)}, hiding the queue"
+        extra_s = floor(link.unexplained_s(queued)) - max(floor(calm_s), 0)
+        # On a short queue, one hiccup can span this stage, but not the later ones too.
+        if min(extra_s, floor(link.unexplained_s(link.stage > 2))) > self._most_extra_s:
             return Verdict.FAIL, f"the delay rose {_ms(extra_s)} more than the burst explains"
-        peak_s = float(link.backlog_s[queued].max()) + extra_s
-        return Verdict.PASS, f"{self._losses(2)}, and the delay rose by {_ms(peak_s)}"
 
-    def _overflow(self, leeway: float) -> Finding:
-        link = self.link
-        if link.queue_packets is None:
+        # A burst allowance shows as packets that leave sooner than the backlog would let them.
+        since_pings_s = self._rtt_s + float(np.ptp(self.recording.sent_s[link.stage <= 2]))
+        early = (-extra_s - noise_s - _CLOCK_DRIFT * since_pings_s) / link.slot_s
+        credit = self._kb(-extra_s / link.slot_s)
+        queue = math.inf if link.queue_packets is None else link.queue_packets
+        peak_s = float(link.ideal_rise_s[queued].max()) - link.slot_s + extra_s
+        return self._tolerate(
+            (early, f"{credit} of the burst did not have to wait: a burst allowance"),
+            (self.plan.queue_packets - queue, f"the queue is full at only {self._kb(queue)}"),
+            otherwise=f"{self._losses(2)}, and the delay rose by {_ms(peak_s)}",
+        )
+
+    def _overflow(self) -> Finding:
+        queue = self.link.queue_packets
+        if queue is None:
             return Verdict.FAIL, "the queue did not overflow, so it is too large or drains too fast"
-        if link.queue_packets > self.plan.queue_packets + leeway:
-            return Verdict.FAIL, f"packets are dropped only beyond {self._queue_text}"
         # A system call that stalls after its timestamp seems to put its packets in too early.
-        backlogs = np.sort(link.backlog_packets[self._stage(3) & ~link.lost])
-        sustained = backlogs[: -2 * self.plan.segments].max(initial=0)
-        if sustained > link.queue_packets + leeway + self.plan.segments:
-            hidden = _kb((sustained - link.queue_packets) * self.plan.charged_bytes)
-            return Verdict.FAIL, f"a hidden buffer took in {hidden} more than the queue holds"
-        return Verdict.PASS, f"{self._losses(3)}, with the queue full at {self._queue_text}"
+        batch = self.plan.segments
+        backlogs = np.sort(self.link.backlog_packets[self._stage(3) & ~self.link.lost])
+        hidden = float(backlogs[: -2 * batch].max(initial=0)) - queue
+        return self._tolerate(
+            (queue - self.plan.queue_packets, f"packets are dropped only beyond {self._kb(queue)}"),
+            (hidden - batch, f"a hidden buffer took in {self._kb(hidden)} more than the queue"),
+            otherwise=f"{self._losses(3)}, with the queue full at {self._kb(queue)}",
+        )
+
+    def _tolerate(self, *checks: tuple[float, str], otherwise: str) -> Finding:
+        """Each check is an error in packets, and what it would mean."""
+        error, reason = max(checks)
+        if error <= QUEUE_TOLERANCE_PACKETS:
+            return Verdict.PASS, otherwise
+        blur = self.link.blur_packets
+        if error <= QUEUE_TOLERANCE_PACKETS + blur:
+            return Verdict.CANNOT_JUDGE, f"an uneven rate blurs the queue by {self._kb(blur)}"
+        return Verdict.FAIL, reason
 
     def _over(self) -> Finding:
         if self._rate_bps is None:
             return Verdict.FAIL, f"the link carries more than {OVER_RATE:.0%} of its rate"
         if self._rate_error > RATE_TOLERANCE:
             return Verdict.FAIL, f"the link carries {self._rate_text}"
+        before_s, now_s = (floor(self.link.unexplained_s(self._stage(n))) for n in (3, 4))
+        if (extra_s := now_s - before_s) > self._most_extra_s:
+            return Verdict.FAIL, f"the delay rose {_ms(extra_s)} more than the queue explains"
         return Verdict.PASS, f"{self._losses(4)}, leaving {self._rate_text}"
 
     def _stage(self, number: int) -> Mask:
         return np.asarray(self.link.stage == number)
 
-    def _unexplained_s(self, among: Mask) -> Floats:
-        """How much longer packets took than on the ideal link."""
-        explained_s = self.link.backlog_s + (self.link.slot_s or 0)
-        return (self.link.rise_s - explained_s)[among & ~self.link.lost]
+    def _kb(self, packets: float) -> str:
+        return f"{packets * self.plan.charged_bytes / 1e3:,.1f} kB"
 
     def _losses(self, stage: int) -> str:
         lost = self.link.lost[self._stage(stage)]
@@ -214,19 +226,6 @@ class _Stages:
     def _rate_text(self) -> str:
         return f"{1 + self._rate_error:.2%} of its rate"
 
-    @property
-    def _queue_bytes(self) -> int | None:
-        packets = self.link.queue_packets
-        return None if packets is None else round(packets) * self.plan.charged_bytes
-
-    @property
-    def _queue_text(self) -> str:
-        return _kb(self._queue_bytes or 0)
-
 
 def _ms(seconds: float) -> str:
     return f"{seconds * 1e3:.1f} ms"
-
-
-def _kb(size_bytes: float) -> str:
-    return f"{size_bytes / 1e3:,.1f} kB"

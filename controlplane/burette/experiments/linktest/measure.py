@@ -19,6 +19,7 @@ Mask = NDArray[np.bool_]
 HICCUP_S = 5e-3
 
 _FLOOR_QUANTILE = 0.05
+_BLUR_SLICES = 12
 _LEAST_RUN_PACKETS = 8
 _SPORADIC_LOSS = 1e-3
 
@@ -29,21 +30,47 @@ class Measurement:
 
     stage: Floats
     lost: Mask
-    lateness_s: Floats  # the sender's
-    punctual: Mask  # not so late that the queue may have run empty meanwhile
     rise_s: Floats  # the delay above the idle link's; NaN if lost
     backlog_packets: Floats  # on the ideal link, with what is left of the packet in service
     slot_s: float | None  # None if the link was never the bottleneck
-    queue_packets: float | None  # None if it never overflowed
+    brinks: NDArray[np.intp]  # the packets that filled the queue, so that the next was lost
 
     @property
-    def backlog_s(self) -> Floats:
-        return self.backlog_packets * (self.slot_s or 0)
+    def ideal_rise_s(self) -> Floats:
+        return (self.backlog_packets + 1) * (self.slot_s or 0)
+
+    def unexplained_s(self, among: Mask) -> Floats:
+        """How much longer packets took than on the ideal link."""
+        return (self.rise_s - self.ideal_rise_s)[among & ~self.lost]
+
+    @property
+    def queue_packets(self) -> int | None:
+        """The limit lies between what a packet on the brink met, and what the next one did."""
+        if not len(self.brinks):
+            return None
+        backlog = self.backlog_packets
+        return round(float(np.median(backlog[self.brinks] + backlog[self.brinks + 1])) / 2)
+
+    @property
+    def queue_by_delay_packets(self) -> int | None:
+        """Coarser than the count, but it does not need an even rate."""
+        if not len(self.brinks) or not self.slot_s:
+            return None
+        return max(round(float(np.median(self.rise_s[self.brinks])) / self.slot_s) - 1, 0)
+
+    @property
+    def blur_packets(self) -> float:
+        """How far the count may be out: an uneven link strays from the ideal one as it goes."""
+        busy = self.unexplained_s(self.backlog_packets > (self.queue_packets or 0) / 2)
+        if not self.slot_s or len(busy) < _BLUR_SLICES:
+            return 0
+        floors_s = [floor(part) for part in np.array_split(busy, _BLUR_SLICES)]
+        return (2 * float(np.ptp(floors_s)) + max(min(floors_s), 0)) / self.slot_s
 
 
 def floor(values: Floats) -> float:
-    """The least of the values, but for a few strays."""
-    return float(np.nanquantile(values, _FLOOR_QUANTILE))
+    """The least of the values, but for a few strays. NaN if there are none."""
+    return float(np.quantile(values, _FLOOR_QUANTILE)) if len(values) else np.nan
 
 
 def sporadic_losses(packets: int) -> float:
@@ -57,13 +84,13 @@ def sender_lateness_s(plan: Plan, sent_s: Floats) -> Floats:
 
 
 def punctual(plan: Plan, lateness_s: Floats) -> Mask:
+    """Not so late that the queue may have run empty meanwhile."""
     return lateness_s < min(plan.queue_s / 2, max(2 * HICCUP_S, 2 * plan.slot_s))
 
 
 def measure(plan: Plan, recording: Recording) -> Measurement:
     stage, lost = plan.stages(), np.isnan(recording.arrived_s)
-    lateness_s = sender_lateness_s(plan, recording.sent_s)
-    on_time = punctual(plan, lateness_s)
+    on_time = punctual(plan, sender_lateness_s(plan, recording.sent_s))
     rise_s = recording.arrived_s - recording.sent_s - recording.ping_out_s
 
     if _overflows(lost, stage == 4):
@@ -73,9 +100,10 @@ def measure(plan: Plan, recording: Recording) -> Measurement:
     backlog = _backlog_packets(recording.sent_s, lost, slot_s) if slot_s else np.zeros(len(lost))
 
     # A hidden buffer has had time to empty by stage 4.
-    full = next((m for m in (stage == 4, stage > 1) if slot_s and _overflows(lost, m)), None)
-    queue_packets = None if full is None else _queue_packets(backlog[full], lost[full])
-    return Measurement(stage, lost, lateness_s, on_time, rise_s, backlog, slot_s, queue_packets)
+    overflowing = (among for among in (stage == 4, stage > 1) if slot_s and _overflows(lost, among))
+    full = next(overflowing, np.zeros_like(lost))
+    brinks = np.flatnonzero(full[1:] & lost[1:] & ~lost[:-1])
+    return Measurement(stage, lost, rise_s, backlog, slot_s, brinks)
 
 
 def _overflows(lost: Mask, among: Mask) -> bool:
@@ -133,9 +161,3 @@ def _backlog_packets(sent_s: Floats, lost: Mask, slot_s: float) -> Floats:
     delivered_before = np.cumsum(~lost) - ~lost
     excess = delivered_before - sent_s / slot_s
     return np.asarray(excess - np.minimum.accumulate(excess))
-
-
-def _queue_packets(backlog: Floats, lost: Mask) -> float | None:
-    """The limit lies between the backlogs that a delivered packet and the next, lost, one met."""
-    edges = np.flatnonzero(~lost[:-1] & lost[1:])
-    return float(np.median(backlog[edges] + backlog[edges + 1])) / 2 if len(edges) else None
