@@ -5,8 +5,7 @@ from itertools import groupby
 import pytest
 from support import MS, number_of, udp_frame
 
-from burette.devices.host import Host
-from burette.devices.link import LinkConfig
+from burette.devices import memory
 from burette.errors import BuretteError
 
 SLOT_NS = 750_000  # 1,500 bytes at 16 Mb/s
@@ -99,6 +98,7 @@ def test_a_theaterq_trace_replays_each_row_at_its_rate_and_latency(replay, tmp_p
     assert out[549] == (250 + 50 + 5) * MS
 
 
-def test_a_link_that_the_machine_cannot_hold_is_refused():
-    with Host() as host, pytest.raises(BuretteError, match=r"^huge needs [\d,]+ MB, but"):
-        host.add_link("huge", LinkConfig(rate_bps=1e13, delay_ns=10**10, queue_bytes=1500))
+def test_a_link_that_the_machine_cannot_hold_is_refused(replay, monkeypatch):
+    monkeypatch.setattr(memory, "_kernel_figure_bytes", lambda *_: 50_000_000)
+    with pytest.raises(BuretteError, match=r"^down.link needs \d+ MB, but 50 MB are free"):
+        replay([], "link.rate=1Gb/s")
