@@ -13,6 +13,7 @@ _CELL = re.compile(r"[^\s,;|\"']+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[0-9]{1,3}(\.[0-9]{3})+")
 _MOST_DIGITS = 30
+_PLAIN_ROW = re.compile(r"[0-9]{1,20}(,[0-9]{1,20})*")
 
 
 @dataclass
@@ -26,8 +27,8 @@ class NumberTable:
     def __iter__(self) -> Iterator[tuple[int, list[int]]]:
         columns = 0
         for number, line in enumerate(read_text(self.path, self.limit_bytes).split("\n"), 1):
-            if line.isdecimal() and len(line) < _MOST_DIGITS:  # most lines of the longest files
-                values = [int(line)]
+            if _PLAIN_ROW.fullmatch(line):  # most lines of the longest files
+                values = list(map(int, line.split(",")))
             elif not (values := self._read(number, line, started=columns > 0)):
                 continue
             if columns and len(values) != columns:

@@ -20,6 +20,8 @@ _LONGEST_NS = 30 * 86_400 * 10**9
 _CERTAIN = 2**32 - 1
 _SIMPLE = ("keep", "latency", "rate", "loss", "limit")
 _EXTENDED = ("keep", "latency", "jitter", "rate", "loss", "limit", "dup", "lag", "route", "fifo")
+# The extended form has gained its last two columns one at a time, and files of each age are about.
+_FORMS = {len(form): form for form in (_SIMPLE, _EXTENDED[:8], _EXTENDED[:9], _EXTENDED)}
 _HEADINGS = {"keep": "keep|hold", "latency": "latency|delay", "rate": "rate", "loss": "loss"}
 
 Rows = Iterable[tuple[int, list[int]]]
@@ -37,13 +39,12 @@ def read_trace(
     line, values = first
     if len(values) == 1:
         return _mahimahi(table, chain([first], rows), nominal, packet_bytes)
-    for columns in (_SIMPLE, _EXTENDED):
-        if len(values) == len(columns):
-            return _theaterq(table, chain([first], rows), columns, nominal, limit_unit_bytes)
+    if columns := _FORMS.get(len(values)):
+        return _theaterq(table, chain([first], rows), columns, nominal, limit_unit_bytes)
     raise table.error(
         line,
-        f"there are {len(values)} values. A Mahimahi trace has 1 and a TheaterQ trace 5 or 10, "
-        "written without commas or spaces inside a number.",
+        f"there are {len(values)} values. A Mahimahi trace has 1 and a TheaterQ trace 5, or 8 "
+        "to 10, written without commas or spaces inside a number.",
     )
 
 

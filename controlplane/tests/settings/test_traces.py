@@ -42,6 +42,14 @@ def test_an_extended_row_spreads_its_jitter_around_the_latency(read):
     assert conditions == Conditions(None, 0.015, 9000, 0, 0.01)
 
 
+@pytest.mark.parametrize("columns", [8, 9])
+def test_an_extended_trace_from_before_routes_or_queues_had_numbers_is_read(read, columns):
+    names = ["keep", "latency", "jitter", "rate", "loss", "limit", "dup_prob", "dup_delay", "route"]
+    values = ["1000", "20000000", "5000000", "8000000", "0", "6", "0", "0", "1"]
+    ((_, conditions),) = read(f"{','.join(names[:columns])}\n{','.join(values[:columns])}").steps
+    assert conditions == Conditions(8e6, 0.015, 9000, 0, 0.01)
+
+
 @pytest.mark.parametrize("clean", [MAHIMAHI, THEATERQ])
 @pytest.mark.parametrize(
     "save",
