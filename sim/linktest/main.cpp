@@ -14,9 +14,9 @@
 namespace burette::linktest {
 namespace {
 
-// Above the emulator's host, which takes arrival times from the kernel and has a deep ring.
+// The emulator's host lies between: it takes arrival times from the kernel, as the server does.
 constexpr int kSenderPriority = 20;
-constexpr int kServerPriority = 15;
+constexpr int kServerPriority = 5;
 
 // The kernel stamps arrivals, so the server lets a few gather rather than wake for each.
 constexpr timespec kServerNap{0, 300'000};

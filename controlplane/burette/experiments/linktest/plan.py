@@ -120,7 +120,7 @@ class Plan:
 
     def _burst(self, stage: int) -> Step:
         # Where it can, it stays below a gigabit interface, which would be a second bottleneck.
-        speed = min(max(900e6 / self.rate_bps, 2), 5)
+        speed = min(max(900e6 / self.rate_bps, 1.5), 5)
         packets = math.floor(BURST_OF_QUEUE * self.queue_packets * speed / (speed - 1))
         return Step(stage, packets, packets * self.slot_s / speed, burst=True)
 
