@@ -101,7 +101,8 @@ module frame_reader
       done = left <= WordBytes;
       m_axis_tvalid <= 1'b1;
       m_axis_tdata <= rsp_data_i;
-      m_axis_tkeep <= left < WordBytes ? ~({DataWidth / 8{1'b1}} << left[$clog2(WordBytes)-1:0]) : '1;
+      m_axis_tkeep <=
+          left < WordBytes ? ~({DataWidth / 8{1'b1}} << left[$clog2(WordBytes)-1:0]) : '1;
       m_axis_tlast <= done;
       m_axis_tuser <= orders_q[index].departure_ns;
       answered_bytes_q <= done ? '0 : answered_bytes_q + WordBytes;

@@ -73,7 +73,8 @@ module serializer
   assign start_o = steady && waiting_o && (!busy_q || finish_o) && may_start_i;
   assign ready_o = steady && (!waiting_o || start_o);
   assign serving_o = state_q == RUNNING && busy_q;
-  assign settled_o = steady ? !due && (waiting_o ? busy_q : !valid_i) : state_q == STOPPED && held_q && hold_i;
+  assign settled_o = steady ? !due && (waiting_o ? busy_q : !valid_i) :
+                              state_q == STOPPED && held_q && hold_i;
 
   assign fresh_slot = !recent_q || is_younger(earliest_ns_q, slot_end_ns_o, now_i);
   assign start_ns_o = fresh_slot ? earliest_ns_q : slot_end_ns_o;

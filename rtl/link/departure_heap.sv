@@ -12,7 +12,7 @@ module departure_heap
 
     input logic                      push_i,
     input time_ns_t                  departure_ns_i,
-    input logic [$clog2(Capacity):0] serial_i,        // counts up; all within Capacity of each other
+    input logic [$clog2(Capacity):0] serial_i,        // rising, within a span of Capacity
 
     input  logic                      pop_i,
     output logic                      valid_o,
@@ -35,7 +35,8 @@ module departure_heap
   } state_e;
 
   function automatic logic precedes(entry_t a, entry_t b);
-    if (a.departure_ns == b.departure_ns) return serial_t'(b.serial - a.serial) < serial_t'(Capacity);
+    if (a.departure_ns == b.departure_ns)
+      return serial_t'(b.serial - a.serial) < serial_t'(Capacity);
     return not_after(a.departure_ns, b.departure_ns);
   endfunction
 

@@ -92,8 +92,8 @@ module line_exit
       order_o.offset = extents_q[index_t'(top_serial)].offset;
       order_o.free_offset = free_offset_q;
     end else if (retire) begin
-      order_o.free_offset =
-          offset_after(free_offset_q, extents_q[index_t'(oldest_q)].length, ring_words_i, WordShift);
+      order_o.free_offset = offset_after(free_offset_q, extents_q[index_t'(oldest_q)].length,
+                                         ring_words_i, WordShift);
     end
   end
 

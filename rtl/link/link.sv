@@ -149,7 +149,7 @@ module link
   address_t free_offsets[1];
   logic [15:0] writes;
   logic [31:0] queue_packets, queue_bytes;
-  logic [31:0] unflown_q;  // frames in the queue, the serializer, the channel or the line
+  logic [31:0] before_exit_q;  // frames in the queue, the serializer, the channel or the line
 
   frame_meter #(
       .DataWidth(DataWidth)
@@ -169,9 +169,11 @@ module link
   assign enqueue = arrived && arrival == QUEUED;
 
   always_comb begin
-    if (!beat_last || !is_valid_length(length)) arrival = BAD_LENGTH;
+    if (!beat_last) arrival = BAD_LENGTH;  // unused; spares the simulator the tests below
+    else if (!is_valid_length(length)) arrival = BAD_LENGTH;
     else if (33'(queue_bytes) + 33'(arrival_bytes) > 33'(queue_limit_q)) arrival = OVERFLOW;
-    else if (!stored || queue_packets >= queue_region.words || unflown_q >= line_region.words)
+    else if (!stored || queue_packets >= queue_region.words ||
+             before_exit_q >= line_region.words)
       arrival = NO_MEMORY;
     else arrival = QUEUED;
   end
@@ -310,7 +312,7 @@ module link
   );
 
   always_ff @(posedge decision_clk_i) begin
-    unflown_q <= rst_i ? '0 : unflown_q + 32'(enqueue) - 32'(line_pop);
+    before_exit_q <= rst_i ? '0 : before_exit_q + 32'(enqueue) - 32'(line_pop);
   end
 
   // Departure
@@ -454,7 +456,9 @@ module link
       .*
   );
 
-  always_ff @(posedge decision_clk_i) in_service_q <= !rst_i && (start || (in_service_q && !finish));
+  always_ff @(posedge decision_clk_i) begin
+    in_service_q <= !rst_i && (start || (in_service_q && !finish));
+  end
 
   always_ff @(posedge reg_clk_i) begin
     if (snapshot_i) begin

@@ -23,7 +23,7 @@ package link_pkg;
   // A lost frame crosses the delay line too, unseen, so that the ring is freed in order.
   typedef struct packed {
     duration_ns_t linger_ns;  // time after the line, in which later frames may overtake
-    logic         spare;
+    logic         spare;      // aligns the fields, which simulates faster
     logic         lost;
     length_t      length;
     time_ns_t     due_ns;

@@ -79,7 +79,8 @@ module classifier
       end
       words += 5'(has_vlan);
       udp = window_q[8*HeaderBytes+32*words+:128];
-      if (is_udp && window_length_q >= raw_length_t'({words, 2'b00}) + raw_length_t'(HeaderBytes + 16) &&
+      if (is_udp &&
+          window_length_q >= raw_length_t'({words, 2'b00}) + raw_length_t'(HeaderBytes + 16) &&
           (swap(udp[15:0]) == udp_port_i || swap(udp[31:16]) == udp_port_i) &&
           swap(udp[47:32]) >= 16 &&
           (udp[8*8+:8] == 8'h10 || (udp[8*8+:8] == 8'h11 && udp[8*9+:8] != 0))) begin

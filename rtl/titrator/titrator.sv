@@ -192,7 +192,8 @@ module titrator
   assign buffer = arrived && arrival == BUFFERED;
 
   always_comb begin
-    if (!beat_last || !is_valid_length(length)) arrival = BAD_LENGTH;
+    if (!beat_last) arrival = BAD_LENGTH;  // unused; spares the simulator the tests below
+    else if (!is_valid_length(length)) arrival = BAD_LENGTH;
     else if (is_repair && is_surplus(entered[0], header.size, margin_q)) arrival = REFUSED;
     else if (33'(is_repair ? redundancy_bytes : absorber_bytes) + 33'(arrival_bytes) >
              33'(is_repair ? redundancy_limit_q : absorber_limit_q))
@@ -423,8 +424,8 @@ module titrator
       order.length = leaving.length;
       order.departure_ns = forward_ns;
       order.offset = leaving.offset;
-      order.free_offset =
-          offset_after(leaving.offset, leaving.length, rings[leaving.kind==REPAIR].words, WordShift);
+      order.free_offset = offset_after(leaving.offset, leaving.length,
+                                       rings[leaving.kind==REPAIR].words, WordShift);
     end
   end
 

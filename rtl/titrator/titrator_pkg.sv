@@ -28,7 +28,7 @@ package titrator_pkg;
     tag_t    tag;
   } absorbed_t;
 
-  // In the redundancy buffer.
+  // In the redundancy buffer. Spare bits align the fields, which simulates faster.
   typedef struct packed {
     logic [7:0] size;
     tag_t       tag;

@@ -23,6 +23,7 @@ _BUS_BITS = 32
 _WIDEST_WORD_BYTES = 64
 _DESCRIPTOR_BYTES = 16
 _BYTE_TIME_ONE_NS = 1 << 40
+_SLOWEST_BPS = 477  # the time of a byte must fit 24 bits of nanoseconds
 _MAX_MEMORY_BYTES = _DESCRIPTOR_BYTES << 31
 # Frames that hold memory but count against no queue: 16 with the reader, and a few in between.
 _FRAMES_IN_TRANSIT = 24
@@ -85,6 +86,10 @@ def total_bytes(rings: Mapping[str, Ring]) -> int:
 
 def byte_time(rate_bps: float) -> int:
     """Rounds down, so that a finish time that is a whole nanosecond is not rounded up past it."""
+    if rate_bps < _SLOWEST_BPS:
+        raise BuretteError(
+            f"A rate of {rate_bps:g} b/s is too low. Use {_SLOWEST_BPS} b/s or more."
+        )
     return floor(8 * 10**9 * _BYTE_TIME_ONE_NS / Fraction(rate_bps))
 
 

@@ -116,6 +116,7 @@ class Driver final : public RtlBlock {
     if (!model_.settled_o) return false;
     if (target_ns <= now_ns_) return true;
     const bool too_far = has_had_frames_ && target_ns - clocked_ns_ > kLongestStepNs;
+    if (too_far && !model_.idle_o) return false;  // or a frame's departure time could wrap
     Nanos stop_ns = too_far ? clocked_ns_ + kLongestStepNs : target_ns;
     bool event_due = false;
     if (model_.event_valid_o) {

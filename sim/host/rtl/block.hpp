@@ -17,7 +17,7 @@ class RtlBlock : public Stage {
   virtual std::uint32_t read_register(std::uint32_t address) = 0;
 };
 
-// `memory_bytes` is reserved at once, and becomes resident as the block's rings first reach it.
+// `memory_bytes` becomes resident at once.
 // A block throws std::out_of_range if its registers point it past that memory.
 std::unique_ptr<RtlBlock> make_link(std::size_t memory_bytes);
 std::unique_ptr<RtlBlock> make_titrator(std::size_t memory_bytes);

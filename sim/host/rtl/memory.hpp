@@ -21,8 +21,9 @@ class Memory {
                               "cannot reserve " + std::to_string(bytes) + " bytes for packets");
     }
     start_ = static_cast<std::uint8_t*>(start);
-    // Only a hint. A page fault every third frame would cost more than the RTL does.
+    // Hints. The rings walk through all of it, and a page fault can hold traffic up for 5 ms.
     madvise(start, bytes, MADV_HUGEPAGE);
+    madvise(start, bytes, MADV_POPULATE_WRITE);
   }
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
