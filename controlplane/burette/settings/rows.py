@@ -1,5 +1,6 @@
 """Reads a table of whole numbers, as a program, a person or a spreadsheet has saved it."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from pathlib import Path
 from burette.errors import BuretteError
 from burette.settings.text import read_text
 
-_CELL = re.compile(r"[^\s,;|\"']+")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #REF!
+_WORD = re.compile(r"[^\s,;|\"']+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
-_THOUSANDS = re.compile(r"[0-9]{1,3}(\.[0-9]{3})+")
+# A number in groups of thousands, or what a separator has left of one.
+_THOUSANDS = re.compile(r"[0-9]{1,3}([.,'\s][0-9]{3})+|0[0-9]{2}")
 _MOST_DIGITS = 30
-_PLAIN_ROW = re.compile(r"[0-9]{1,20}(,[0-9]{1,20})*")
+_PLAIN_ROW = re.compile(r"(0|[1-9][0-9]{0,19})(,(0|[1-9][0-9]{0,19}))*")
 
 
 @dataclass
@@ -44,17 +47,23 @@ class NumberTable:
         return BuretteError(f"{self.path}, line {line_number}: {cause}")
 
     def _read(self, number: int, line: str, started: bool) -> list[int]:
-        cells = _CELL.findall(line.partition("#")[0])
-        if not cells:
+        content = _COMMENT.sub("", line).strip()
+        words = _WORD.findall(content)
+        if not words:
             return []
-        if _is_text(cells, started):
-            self.heading = self.heading if started else line
+        if _is_text(words, started):
+            self.heading = self.heading if started else content
             return []
-        return [self._whole(number, cell) for cell in cells]
+        separator = next((mark for mark in ";\t|," if mark in content), " ")
+        try:
+            (cells,) = csv.reader([content], delimiter=separator, skipinitialspace=True)
+        except csv.Error as error:
+            raise self.error(number, f"{error}.") from None
+        return [self._whole(number, cell.strip()) for cell in cells if cell.strip()]
 
     def _whole(self, number: int, cell: str) -> int:
         if _THOUSANDS.fullmatch(cell):
-            raise self.error(number, f"the dot in {cell} could mark thousands. Leave it out.")
+            raise self.error(number, f"{cell!r} looks like groups of thousands. Write digits only.")
         if _NUMBER.fullmatch(cell) and len(cell) < _MOST_DIGITS:
             value = Decimal(cell)
             if value == int(value):
@@ -64,6 +73,8 @@ class NumberTable:
 
 def _is_text(cells: list[str], started: bool) -> bool:
     """A row with a typing error is no text: it must be reported, not skipped."""
+    if cells[0].startswith("#"):
+        return False
     words = sum(cell.isalpha() or not re.search("[0-9]", cell) for cell in cells)
     starts_with_a_word = not re.match("[-+.]?[0-9]", cells[0])
     if started:
