@@ -1,0 +1,1 @@
+"""The cocotb benches of the RTL. docs/verification.md describes them."""

@@ -1,0 +1,1 @@
+"""Builds the RTL and plays its neighbours: streams, memory, registers and time."""

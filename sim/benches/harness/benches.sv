@@ -1,0 +1,23 @@
+// Everything that has a bench, so that one build serves them all. The benches drive the open ports.
+module benches;
+  // The narrow blocks have small tables, which random traffic fills; the wide ones the defaults.
+  link #(.DataWidth(64), .ReorderWindow(8)) link_64 ();
+  link #(.DataWidth(512)) link_512 ();
+  titrator #(.DataWidth(64), .GenerationSlots(8)) titrator_64 ();
+  titrator #(.DataWidth(512)) titrator_512 ();
+
+  fifo_bench fifo ();
+  descriptor_fifo_bench descriptor_fifo ();
+  frame_meter_bench frame_meter ();
+  frame_writer_bench frame_writer ();
+  frame_reader_bench frame_reader ();
+  gauge_bench gauge ();
+  tally_bench tally ();
+  serializer_bench serializer ();
+  channel_bench channel ();
+  departure_heap_bench departure_heap ();
+  line_exit_bench line_exit ();
+  classifier_bench classifier ();
+  generation_counts_bench generation_counts ();
+  gate_bench gate ();
+endmodule
