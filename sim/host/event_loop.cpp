@@ -33,7 +33,8 @@ void EventLoop::run(Console& console) {
     if (behind) {
       sleep_until(0, false);
     } else if (arrivals || next_ns <= latest_ns) {
-      sleep_until(std::clamp(next_ns, woke_ns + pacing_.slack_ns, latest_ns), false);
+      const Nanos rested_ns = monotonic_ns() + pacing_.slack_ns;
+      sleep_until(std::max(rested_ns, std::min(next_ns, latest_ns)), false);
     } else {
       sleep_until(next_ns, true);
     }

@@ -11,8 +11,8 @@
 namespace burette::host {
 
 struct Pacing {
-  // The least time between wake-ups. A frame can leave this much late, but arrival times, and so
-  // every queue and drop, stay exact.
+  // The shortest sleep. It counts from the end of the work, so that batches grow with the load.
+  // It makes frames late, but arrival times, and so every queue and drop, stay exact.
   Nanos slack_ns = 0;
   // How long an arrival may lie unseen while traffic flows. Below every path's delay, it costs
   // no accuracy, and it saves a wake-up for each frame.
