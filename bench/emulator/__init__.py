@@ -1,0 +1,1 @@
+"""The parts of emulator_bench.py."""

@@ -1,0 +1,143 @@
+"""Measures each emulator's highest rate, delay error and CPU time under the same loads."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emulator import subjects
+from emulator.load import FULL_IP_BYTES, LEAST_IP_BYTES, Load, Trial
+from emulator.subjects import Link, Running
+
+HEADINGS = (
+    *("emulator", "loss-free, Gb/s", "64 B, kpackets/s", "error p50, µs", "error p99, µs"),
+    *("own CPU", "machine's CPU", "idle CPU"),
+)
+
+DELAY_S = 0.02
+OPEN_LINK = Link(12e9, DELAY_S, 30_000_000)  # never the limit of a rate search
+TIMED_LINK = Link(320e6, DELAY_S, 2_000_000)
+
+_TIMED_LOAD = 0.98
+_TIMED_S = 5.0
+_IDLE_S = 3.0
+_TRIAL_S = 1.0
+_SEARCHED_PACKETS_PER_S = (20e3, 2.56e6)
+_SEARCH_STEPS = 7  # to within 4%
+_MOST_BACKLOG_NS = 5e6
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Subject:
+    start: Callable[[Link], AbstractContextManager[Running]]
+    delays: bool = True
+    limits: bool = True
+    why_not: Callable[[], str | None] = lambda: None
+
+
+def _mahimahi(real_time: bool, delays: bool = True) -> Subject:
+    start = partial(subjects.mahimahi, real_time=real_time)
+    return Subject(start, delays, why_not=subjects.why_no_mahimahi)
+
+
+SUBJECTS = {
+    "Linux bridge": Subject(subjects.bridge, delays=False, limits=False),
+    "Linux TBF": Subject(partial(subjects.tbf, burst_s=30e-6), delays=False),
+    "Burette": Subject(subjects.burette),
+    "Burette, ordinary priority": Subject(partial(subjects.burette, real_time=False)),
+    "Mahimahi": _mahimahi(real_time=True),
+    "Mahimahi, ordinary priority": _mahimahi(real_time=False),
+    "Mahimahi, `mm-link` alone": _mahimahi(real_time=True, delays=False),
+}
+
+
+def rows(names: list[str]) -> Iterator[list[str]]:
+    for name in names:
+        subject = SUBJECTS[name]
+        if reason := subject.why_not():
+            yield [name, f"skipped: {reason}"]
+        else:
+            yield [name, *rate_cells(subject), *timing_cells(subject)]
+
+
+def rate_cells(subject: Subject) -> list[str]:
+    link = OPEN_LINK if subject.delays else replace(OPEN_LINK, delay_s=0)
+    with subject.start(link) as running:
+        full, full_mark = _highest_packets_per_s(running.load, link, FULL_IP_BYTES)
+        least, least_mark = _highest_packets_per_s(running.load, link, LEAST_IP_BYTES)
+    return [f"{full_mark}{full * FULL_IP_BYTES * 8 / 1e9:.2f}", f"{least_mark}{least / 1e3:,.0f}"]
+
+
+def _highest_packets_per_s(load: Load, link: Link, ip_bytes: int) -> tuple[float, str]:
+    """Bisects. The mark says when it was the sender that could go no faster."""
+    (low, high), best, mark = _SEARCHED_PACKETS_PER_S, 0.0, "≥ "
+    for _ in range(_SEARCH_STEPS):
+        rate = math.sqrt(low * high)
+        for _ in range(2):  # one stall of the machine must not decide
+            trial = load.offer(rate, _TRIAL_S, ip_bytes)
+            if (carried := _carried(trial, link)) and trial.kept_pace:
+                low = best = rate
+                break
+        else:
+            high, mark = rate, "≥ " if carried else ""
+    return best, mark
+
+
+def _carried(trial: Trial, link: Link) -> bool:
+    """Buffers can hide an overload for a second, but not the backlog at its end."""
+    delays_ns = (trial.received_ns - trial.sent_ns)[-len(trial.sent_ns) // 20 :]
+    return not trial.lost and float(np.median(delays_ns)) < link.delay_s * 1e9 + _MOST_BACKLOG_NS
+
+
+def timing_cells(subject: Subject) -> list[str]:
+    link = TIMED_LINK if subject.delays else replace(TIMED_LINK, delay_s=0)
+    packet_ns = FULL_IP_BYTES * 8e9 / link.rate_bps
+    with subject.start(link) as running:
+        offer = partial(running.load.offer, _TIMED_LOAD * 1e9 / packet_ns, segments=1)
+        offer(0.5)  # touches the memory
+        trial, own, machine = _cpu_during(running, partial(offer, _TIMED_S))
+        _, idle, _ = _cpu_during(running, partial(time.sleep, _IDLE_S))
+    errors_ns = np.abs(_errors_ns(trial, packet_ns if subject.limits else 0, link.delay_s * 1e9))
+    p50, p99 = (f"{error_ns / 1e3:,.0f}" for error_ns in np.percentile(errors_ns, [50, 99]))
+    return [
+        p50,
+        f"{p99} ({trial.lost} lost)" if trial.lost else p99,
+        f"{own:.0%}" if running.processes else "-",
+        f"{machine:.0%}",
+        f"{idle:.2%}" if running.processes else "-",
+    ]
+
+
+def _errors_ns(trial: Trial, packet_ns: float, delay_ns: float) -> NDArray[np.float64]:
+    """An ideal link finishes a packet at max(its arrival, the previous finish) + `packet_ns`."""
+    delivered = trial.received_ns != 0
+    sent_ns, received_ns = (
+        (times_ns[delivered] - trial.sent_ns[0]).astype(np.float64)
+        for times_ns in (trial.sent_ns, trial.received_ns)
+    )
+    work_ns = packet_ns * np.arange(len(sent_ns))
+    finished_ns = np.maximum.accumulate(sent_ns - work_ns) + work_ns + packet_ns
+    return np.asarray(received_ns - finished_ns - delay_ns)
+
+
+def _cpu_during(running: Running, action: Callable[[], Result]) -> tuple[Result, float, float]:
+    """The cores that the emulator's processes used, and that the whole machine did."""
+
+    def clocks_s() -> NDArray[np.float64]:
+        idle_s = float(Path("/proc/uptime").read_text().split()[1])
+        return np.array([time.monotonic(), running.cpu_s(), idle_s])
+
+    before = clocks_s()
+    result = action()
+    elapsed_s, own_s, idle_s = clocks_s() - before
+    return result, own_s / elapsed_s, os.sysconf("SC_NPROCESSORS_ONLN") - idle_s / elapsed_s

@@ -1,0 +1,181 @@
+"""Puts each emulator under test between a sender and a receiver, in private namespaces."""
+
+import os
+import pwd
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from burette.devices.native import spawn
+from burette.settings.loading import load_scenario
+from burette.testbed.namespaces import Namespace, set_sysctl
+from burette.testbed.network import ISLAND, WORLD, host_pair
+from emulator.load import FULL_IP_BYTES, Load, load_between
+
+_HOST_PRIORITY = 10  # as in sim/host/main.cpp
+_FRAME_BYTES = FULL_IP_BYTES + 14
+_TUN_PACKETS = 32767  # the most that it takes, and as many as Burette's largest receive ring
+
+
+@dataclass(frozen=True)
+class Link:
+    rate_bps: float
+    delay_s: float
+    queue_bytes: int
+
+    @property
+    def settings(self) -> list[str]:
+        return [
+            f"link.rate={self.rate_bps:.0f} b/s",
+            f"link.delay={self.delay_s * 1e3:g} ms",
+            f"link.queue={self.queue_bytes} B",
+        ]
+
+
+@dataclass(frozen=True)
+class Running:
+    load: Load
+    processes: Sequence[int] = ()  # none, for what runs in the kernel
+
+    def cpu_s(self) -> float:
+        tasks = (task for pid in self.processes for task in Path(f"/proc/{pid}/task").iterdir())
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+
+@contextmanager
+def cabled_hosts() -> Iterator[Load]:
+    """Enters a new namespace that has a cable to the sender and another to the receiver."""
+    with (
+        closing(Namespace()) as middle,
+        middle.entered(),
+        host_pair(load_scenario("geo-16")) as network,
+        load_between(network.world.entered(), network.island.entered(), ISLAND.address) as load,
+    ):
+        yield load
+
+
+@contextmanager
+def bridge(_link: Link) -> Iterator[Running]:
+    with cabled_hosts() as load:
+        _run("ip link add name span up type bridge")
+        for end in (WORLD, ISLAND):
+            _run(f"ip link set dev {end.interface} master span")
+        yield Running(load)
+
+
+@contextmanager
+def tbf(link: Link, burst_s: float) -> Iterator[Running]:
+    rate_bps = link.rate_bps * _FRAME_BYTES / FULL_IP_BYTES  # it counts the Ethernet header
+    burst_bytes = _FRAME_BYTES + rate_bps / 8 * burst_s
+    with bridge(link) as running:
+        options = f"rate {rate_bps:.0f}bit burst {burst_bytes:.0f} limit {link.queue_bytes}"
+        _run(f"tc qdisc add dev {ISLAND.interface} root tbf {options}")
+        yield running
+
+
+@contextmanager
+def burette(link: Link, real_time: bool = True, settings: Sequence[str] = ()) -> Iterator[Running]:
+    command = [
+        *([] if real_time else ["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice"]),
+        *(str(Path(sys.executable).with_name("burette")), "emulate", "geo-16"),
+        *(WORLD.interface, ISLAND.interface),
+        *(f"--set={setting}" for setting in (*link.settings, *settings)),
+    ]
+    with cabled_hosts() as load, _started(command, "The link is up") as processes:
+        yield Running(load, processes)
+
+
+def why_no_mahimahi() -> str | None:
+    missing = [name for name in ("mm-link", "mm-delay") if not shutil.which(name)]
+    return f"{' and '.join(missing)} not on PATH" if missing else None
+
+
+@contextmanager
+def mahimahi(link: Link, real_time: bool) -> Iterator[Running]:
+    """Each shell makes a namespace within the last, and joins the two with TUN devices."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        (trace := folder / "trace").write_text(_steady_trace(link.rate_bps))
+        queue = ["--downlink-queue=droptail", f"--downlink-queue-args=bytes={link.queue_bytes}"]
+        shells = [["mm-link", str(trace), str(trace), *queue, "--"]]
+        if link.delay_s:
+            shells.append(["mm-delay", str(round(link.delay_s * 1e3))])
+
+        outer = inner = stack.enter_context(closing(Namespace()))
+        processes: list[int] = []
+        for shell in shells:
+            with inner.entered():
+                processes += stack.enter_context(_mahimahi_shell(shell, real_time))
+            inner = stack.enter_context(closing(_network_of(processes[-1])))
+        with inner.entered():
+            (address,) = re.findall(r"inet (\S+)", _run("ip -4 address show dev ingress"))
+        with outer.entered():
+            _run(f"ip route add default dev link-{processes[0]}")
+        load = stack.enter_context(load_between(outer.entered(), inner.entered(), address))
+        yield Running(load, processes)
+
+
+@contextmanager
+def _mahimahi_shell(shell: Sequence[str], real_time: bool) -> Iterator[list[int]]:
+    """Mahimahi is installed setuid, for plain users. The last process is in its namespace."""
+    nobody = pwd.getpwnam("nobody")
+    command = [
+        *(["chrt", "--fifo", str(_HOST_PRIORITY)] if real_time else []),
+        *("setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"),
+        *(*shell, "sh", "-c", "echo ready >&2; exec cat"),
+    ]
+    set_sysctl("net.ipv4.ip_forward", 1)
+    with _started(command, "ready") as processes:
+        device = f"{shell[0].removeprefix('mm-')}-{processes[0]}"
+        _run(f"ip link set dev {device} txqueuelen {_TUN_PACKETS}")
+        yield sorted(processes, key=lambda pid: Path(f"/proc/{pid}/comm").read_text() == "cat\n")
+
+
+def _steady_trace(rate_bps: float) -> str:
+    """Three milliseconds hold a whole number of packets at any multiple of 4 Mb/s."""
+    packets = round(rate_bps * 3e-3 / (8 * FULL_IP_BYTES))
+    return "".join(f"{1 + 3 * packet // packets}\n" for packet in range(packets))
+
+
+def _network_of(pid: int) -> Namespace:
+    namespace = Namespace()
+    with Path(f"/proc/{pid}/ns/net").open() as theirs:
+        os.dup2(theirs.fileno(), namespace.fd, inheritable=False)
+    return namespace
+
+
+@contextmanager
+def _started(command: Sequence[str], ready: str) -> Iterator[list[int]]:
+    """Enters with the whole family of processes, parents first, once the command says `ready`."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with spawn(command, text=True, **pipes) as process:
+        assert process.stderr
+        try:
+            said = ""
+            while f"\n{ready}" not in f"\n{said}":
+                said += (line := process.stderr.readline())
+                if not line:
+                    raise SystemExit(f"{' '.join(command)} did not start:\n{said}")
+            time.sleep(0.2)  # Mahimahi starts its command before its queues
+            yield _family(process.pid)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def _family(pid: int) -> list[int]:
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(member for child in children for member in _family(int(child)))]
+
+
+def _run(command: str) -> str:
+    return subprocess.run(command.split(), check=True, stdout=subprocess.PIPE, text=True).stdout
