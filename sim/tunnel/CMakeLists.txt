@@ -10,3 +10,7 @@ install(TARGETS burette-tunnel DESTINATION burette/_native)
 file(REAL_PATH "${SODIUM_LIBRARY}" sodium_file)
 string(REGEX MATCH "libsodium\\.so\\.[0-9]+" sodium_name "${sodium_file}")
 install(FILES "${sodium_file}" DESTINATION burette/_native RENAME ${sodium_name})
+
+add_executable(burette-soak soak_traffic.cpp)
+target_link_libraries(burette-soak PRIVATE burette_common)
+install(TARGETS burette-soak DESTINATION burette/_native)

@@ -23,10 +23,9 @@ from burette.settings.addresses import SocketAddress, interface_address, network
 from burette.settings.keys import read_key
 from burette.settings.tunnel import load_end
 from burette.tunnel import control
-from burette.tunnel.end import End, Plan, running_end
+from burette.tunnel.end import DEFAULT_INTERFACE, End, Plan, running_end
 from burette.tunnel.interface import check_name
 
-_INTERFACE = "burette0"
 _METRICS_PORT = 9373
 _TENDING_S = 0.25
 
@@ -57,7 +56,7 @@ def tunnel(
     island: Annotated[
         bool, typer.Option("--island", help="This end sends on the scenario's link.up.")
     ] = False,
-    interface: InterfaceName = _INTERFACE,
+    interface: InterfaceName = DEFAULT_INTERFACE,
     metrics: Annotated[
         str | None,
         typer.Option(
@@ -137,7 +136,7 @@ def _operate(end: End, listeners: list[socket.socket], reload: threading.Event) 
 
 
 def tunnel_status(
-    interface: InterfaceName = _INTERFACE,
+    interface: InterfaceName = DEFAULT_INTERFACE,
     once: Annotated[bool, typer.Option("--once", help="Show the status and leave.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -160,7 +159,7 @@ def tunnel_set(
     overrides: Annotated[
         list[str], typer.Argument(metavar="KEY=VALUE...", help="Such as link.rate=20Mb/s.")
     ],
-    interface: InterfaceName = _INTERFACE,
+    interface: InterfaceName = DEFAULT_INTERFACE,
 ) -> None:
     """Change a running tunnel's rate, code or other settings, until it restarts."""
     results.print(control.ask(interface, {"set": overrides}))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from ipaddress import ip_address
 
+from burette.devices.memory import check_available
 from burette.devices.native import NativeProgram, split_numbers
 from burette.devices.titrator import Titrator, TitratorConfig
 from burette.settings.addresses import SocketAddress
@@ -91,6 +92,7 @@ class TunnelProgram(NativeProgram):
         else:
             last = self._titrator.counters() if old else {}
             if config:
+                check_available("The titrator", config.memory_bytes)
                 self.call("prepare_titrator", memory_bytes=config.memory_bytes)
                 self._titrator.start(config)
             self.call("swap_titrator")

@@ -1,1 +1,1 @@
-"""One end of a coded tunnel on a real link: its interface, its operation and its soak test."""
+"""One end of a coded tunnel on a real link: its interface, its log, and its controls."""

@@ -16,6 +16,7 @@ from burette.tunnel import blocks
 from burette.tunnel.interface import TunInterface, open_socket, path_mtu
 from burette.tunnel.journal import SILENCE_NS, Journal
 
+DEFAULT_INTERFACE = "burette0"
 _LEAST_MTU_BYTES = {4: 68, 6: 1280}
 
 
@@ -95,6 +96,8 @@ class End:
         if self._mtu_bytes < self._least_mtu_bytes:
             raise BuretteError(self._too_narrow(self._mtu_bytes))
         titration = blocks.titration(self._settings, plan.local.ip.version)
+        # First, so that no packet is delivered before its address and route are there.
+        self._tun.bring_up(self._mtu_bytes, plan.addresses, plan.routes)
         self._program.start(
             key,
             plan.peer,
@@ -105,7 +108,6 @@ class End:
             first_generation=scenario.tunnel.first_generation,
         )
         self._program.set_titration(titration)
-        self._tun.bring_up(self._mtu_bytes, plan.addresses, plan.routes)
         self._log(f"{plan.interface} is on {plan.local}: MTU {self._mtu_bytes}, {self._summary()}.")
 
     def tend(self) -> None:

@@ -1,0 +1,1 @@
+"""The tunnel under load and abuse, for minutes or days."""
