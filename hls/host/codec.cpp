@@ -28,11 +28,11 @@ const Makers& makers(Form form) {
                               " form. Use " + std::string(name(best_form())) + ".");
 }
 
-void check_range(const std::string& setting, unsigned value, unsigned least, unsigned most) {
+void check_range(const char* setting, unsigned value, unsigned least, unsigned most) {
   if (value >= least && value <= most) return;
-  throw std::invalid_argument("The encoder's " + setting + " of " + std::to_string(value) +
-                              " is out of range. Use " + std::to_string(least) + " to " +
-                              std::to_string(most) + ".");
+  throw std::invalid_argument("The encoder's " + std::string(setting) + " of " +
+                              std::to_string(value) + " is out of range. Use " +
+                              std::to_string(least) + " to " + std::to_string(most) + ".");
 }
 
 }  // namespace
@@ -52,13 +52,24 @@ std::string_view name(Form form) {
   return kNames[static_cast<std::size_t>(form)];
 }
 
-std::unique_ptr<Coder> make_encoder(const EncoderSettings& settings, PacketSink& sink, Form form) {
+void check(const EncoderSettings& settings) {
   check_range("generation size", settings.generation_size, 1, kMaxGenerationSize);
   check_range("repair count", settings.repair_count, 0, kMaxRepairCount);
+  const unsigned larger = std::max(settings.generation_size, settings.repair_count);
+  check_range("interleave", settings.interleave, 1,
+              std::min(kMaxInterleave, kMaxBlockPackets / larger));
+  check_range("threshold", settings.threshold_bytes, 0, kMaxPacketBytes);
+  check_range("deferral in generations", settings.defer_generations, 0, kMaxDeferGenerations);
+}
+
+std::unique_ptr<HostEncoder> make_encoder(const EncoderSettings& settings, PacketSink& sink,
+                                          Form form) {
+  check(settings);
   return makers(form).encoder(settings, sink);
 }
 
-std::unique_ptr<Coder> make_decoder(const DecoderSettings& settings, PacketSink& sink, Form form) {
+std::unique_ptr<HostDecoder> make_decoder(const DecoderSettings& settings, PacketSink& sink,
+                                          Form form) {
   return makers(form).decoder(settings, sink);
 }
 
@@ -67,6 +78,9 @@ NamedCounters named(const EncoderCounters& counters) {
           {"source_bytes", counters.source_bytes},
           {"repair_packets", counters.repair_packets},
           {"repair_bytes", counters.repair_bytes},
+          {"uncoded_packets", counters.uncoded_packets},
+          {"uncoded_bytes", counters.uncoded_bytes},
+          {"forced_packets", counters.forced_packets},
           {"generations", counters.generations},
           {"short_generations", counters.short_generations},
           {"dropped_truncated", counters.dropped_truncated},
@@ -77,6 +91,7 @@ NamedCounters named(const DecoderCounters& counters) {
   return {{"received_packets", counters.received_packets},
           {"source_packets", counters.source_packets},
           {"repair_packets", counters.repair_packets},
+          {"uncoded_packets", counters.uncoded_packets},
           {"dropped_truncated", counters.dropped_truncated},
           {"dropped_oversize", counters.dropped_oversize},
           {"dropped_unknown", counters.dropped_unknown},

@@ -44,6 +44,17 @@ class Coder {
       const = 0;
 };
 
+template <class Settings>
+class Adjustable : public Coder {
+ public:
+  // Takes new settings at `now_ns`, and loses no packet. An encoder closes its open generations,
+  // keeps its run and its numbering, and throws as make_encoder does, before it changes anything.
+  virtual void change(const Settings& settings, std::uint64_t now_ns) = 0;
+};
+
+using HostEncoder = Adjustable<EncoderSettings>;
+using HostDecoder = Adjustable<DecoderSettings>;
+
 // The instructions that do the field arithmetic. Every form gives the same bytes.
 enum class Form { kPortable, kAvx2, kGfni, kNeon };
 
@@ -53,9 +64,9 @@ Form best_form();
 std::string_view name(Form form);
 
 // Both throw std::invalid_argument for a setting out of range or a form that cannot run here.
-std::unique_ptr<Coder> make_encoder(const EncoderSettings& settings, PacketSink& sink,
-                                    Form form = best_form());
-std::unique_ptr<Coder> make_decoder(const DecoderSettings& settings, PacketSink& sink,
-                                    Form form = best_form());
+std::unique_ptr<HostEncoder> make_encoder(const EncoderSettings& settings, PacketSink& sink,
+                                          Form form = best_form());
+std::unique_ptr<HostDecoder> make_decoder(const DecoderSettings& settings, PacketSink& sink,
+                                          Form form = best_form());
 
 }  // namespace burette::codec

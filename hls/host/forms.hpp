@@ -23,20 +23,26 @@
 #include "kernels/counters.hpp"
 #include "kernels/field.hpp"
 #include "kernels/generation_table.hpp"
+#include "kernels/repair_queue.hpp"
 #include "kernels/sequencer.hpp"
 #include "kernels/symbol_store.hpp"
+#include "kernels/uncoded_filter.hpp"
 
 namespace burette::codec {
 
 struct Makers {
-  std::unique_ptr<Coder> (*encoder)(const EncoderSettings&, PacketSink&);
-  std::unique_ptr<Coder> (*decoder)(const DecoderSettings&, PacketSink&);
+  std::unique_ptr<HostEncoder> (*encoder)(const EncoderSettings&, PacketSink&);
+  std::unique_ptr<HostDecoder> (*decoder)(const DecoderSettings&, PacketSink&);
 };
 
 extern const Makers kPortableMakers;
 extern const Makers kAvx2Makers;
 extern const Makers kGfniMakers;
 extern const Makers kNeonMakers;
+
+// Throws std::invalid_argument for a setting out of range. A decoder has none.
+void check(const EncoderSettings& settings);
+inline void check(const DecoderSettings& /*settings*/) {}
 
 using NamedCounters = std::vector<std::pair<std::string_view, std::uint64_t>>;
 NamedCounters named(const EncoderCounters& counters);

@@ -12,7 +12,7 @@ class PacketJoiner {
  public:
   explicit PacketJoiner(PacketSink& sink) : sink_(sink) {}
 
-  void begin(const Envelope& envelope) {
+  void begin(const Envelope& envelope, Beat* /*body*/) {
     std::uint8_t* start = &buffer_[kBodyOffset - envelope.prefix_bytes];
     write_prefix(start, envelope.prefix);  // the body overwrites what is not wanted of it
     packet_ = {start, envelope.prefix_bytes + envelope.body_bytes};
@@ -36,11 +36,11 @@ class PacketJoiner {
 };
 
 template <class Mac, template <class> class Kernel, class Settings>
-class KernelCoder final : public Coder {
+class KernelCoder final : public Adjustable<Settings> {
  public:
   KernelCoder(const Settings& settings, PacketSink& sink) : out_(sink), kernel_(settings) {}
 
-  static std::unique_ptr<Coder> make(const Settings& settings, PacketSink& sink) {
+  static std::unique_ptr<Adjustable<Settings>> make(const Settings& settings, PacketSink& sink) {
     static_assert(sizeof(KernelCoder) <= kMaxMemoryBytes, "docs/coding.md promises less memory");
     return std::make_unique<KernelCoder>(settings, sink);
   }
@@ -65,6 +65,11 @@ class KernelCoder final : public Coder {
     if (rest != 0)
       kernel_.put(whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
     kernel_.end(out_);
+  }
+
+  void change(const Settings& settings, std::uint64_t now_ns) override {
+    check(settings);
+    kernel_.change(settings, now_ns, out_);
   }
 
   void advance(std::uint64_t now_ns) override { kernel_.advance(now_ns, out_); }

@@ -4,9 +4,12 @@
 // envelope, so that bodies are aligned and no kernel shifts bytes. A kernel writes to any `Out`
 // with
 //
-//   void begin(const Envelope&);
+//   void begin(const Envelope&, Beat* body);
 //   void put(unsigned number, const Mac::Word&);  // numbers count up from 0
 //   void end();
+//
+// By `end`, the beats also lie at `body` in the kernel's memory, and all but the first kHeadBytes
+// of the beat before them are free. So a host can ignore `put`, and use the packet in place.
 #pragma once
 
 #include <cstdint>

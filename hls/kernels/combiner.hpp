@@ -10,13 +10,20 @@
 namespace burette::codec {
 
 template <class Mac, class Out>
-void send(const Envelope& envelope, const Beat* body, Out& out) {
+void send(const Envelope& envelope, Beat* body, Out& out) {
   const unsigned beats = beats_for(envelope.body_bytes);
-  out.begin(envelope);
+  out.begin(envelope, body);
   for (unsigned number = 0; number < kMaxBodyBeats && number < beats; ++number) {
     out.put(number, Mac::load(body[number]));
   }
   out.end();
+}
+
+template <class Mac>
+void copy_beats(Beat* to, const Beat* from, unsigned beats) {
+  for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {
+    Mac::store(to[beat], Mac::load(from[beat]));
+  }
 }
 
 // Makes up to Mac::kRows sums in one pass, reading each symbol once and writing each sum once.
@@ -46,7 +53,7 @@ class Combiner {
   }
 
   // The symbol that a row summed to.
-  [[nodiscard]] const Beat* sum(unsigned row) const { return sums_[row]; }
+  Beat* sum(unsigned row) { return sums_[row]; }
 
  private:
   struct Term {

@@ -10,6 +10,9 @@ struct EncoderCounters {
   std::uint64_t source_bytes;
   std::uint64_t repair_packets;
   std::uint64_t repair_bytes;
+  std::uint64_t uncoded_packets;
+  std::uint64_t uncoded_bytes;
+  std::uint64_t forced_packets;
   std::uint64_t generations;
   std::uint64_t short_generations;
   std::uint64_t dropped_truncated;
@@ -29,6 +32,7 @@ struct DecoderCounters {
   std::uint64_t received_packets;
   std::uint64_t source_packets;
   std::uint64_t repair_packets;
+  std::uint64_t uncoded_packets;
   std::uint64_t dropped_truncated;
   std::uint64_t dropped_oversize;
   std::uint64_t dropped_unknown;

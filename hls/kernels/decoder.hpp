@@ -9,13 +9,14 @@
 #include "kernels/generation_table.hpp"
 #include "kernels/sequencer.hpp"
 #include "kernels/solver.hpp"
+#include "kernels/uncoded_filter.hpp"
 
 namespace burette::codec {
 
 template <class Mac>
 class Decoder {
  public:
-  explicit Decoder(const DecoderSettings& settings) : sequencer_(settings) {}
+  explicit Decoder(const DecoderSettings& settings) { sequencer_.change(settings); }
 
   // Starts a packet. Returns how many of its last bytes to `put` before `end`, or 0 if it is
   // dropped.
@@ -26,12 +27,15 @@ class Decoder {
     if (bytes < kHeaderBytes) return drop(counters_.dropped_truncated);
     header_ = unpack(first_bytes.header);
     const bool is_source = header_.kind == kSourceKind;
-    if (!is_source && header_.kind != kRepairKind) return drop(counters_.dropped_unknown);
-    const unsigned prefix_bytes = is_source ? kHeaderBytes : kRepairPrefixBytes;
+    const bool is_repair = header_.kind == kRepairKind;
+    const bool is_uncoded = header_.kind == kUncodedKind;
+    if (!is_source && !is_repair && !is_uncoded) return drop(counters_.dropped_unknown);
+    const unsigned prefix_bytes = is_repair ? kRepairPrefixBytes : kHeaderBytes;
     if (bytes <= prefix_bytes) return drop(counters_.dropped_truncated);
     const unsigned body_bytes = bytes - prefix_bytes;
     if (body_bytes > kMaxPacketBytes) return drop(counters_.dropped_oversize);
 
+    if (is_uncoded) return begin_uncoded(body_bytes);
     position_ = solver_.store().position();
     return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes.head, body_bytes);
   }
@@ -44,6 +48,7 @@ class Decoder {
   template <class Out>
   void end(Out& out) {
     Deliver<Out> deliver{solver_.store().beats(), out};
+    if (header_.kind == kUncodedKind) return deliver(symbol_, sequencer_.now_ns());
     if (header_.kind == kSourceKind) {
       end_source(table_[slot_], deliver);
     } else {
@@ -58,11 +63,19 @@ class Decoder {
     sequencer_.advance(now_ns, deliver);
   }
 
+  template <class Out>
+  void change(const DecoderSettings& settings, std::uint64_t now_ns, Out& out) {
+    advance(now_ns, out);
+    sequencer_.change(settings);
+    advance(sequencer_.now_ns(), out);
+  }
+
   [[nodiscard]] std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
 
   [[nodiscard]] DecoderCounters counters() const {
     DecoderCounters counters = counters_;
     counters.delivery = sequencer_.counters();
+    counters.delivery.delivered_packets += counters.uncoded_packets;
     // Until the next source packet, only repair can show that a generation lost its last ones.
     const std::uint32_t slot = table_.find(sequencer_.newest_tag());
     if (slot != GenerationTable::kAbsent && table_[slot].repairs != 0) {
@@ -79,7 +92,7 @@ class Decoder {
 
   template <class Out>
   struct Deliver {
-    const Beat* store;
+    Beat* store;
     Out& out;
 
     void operator()(Symbol symbol, std::uint64_t time_ns) {
@@ -96,8 +109,7 @@ class Decoder {
 
   [[nodiscard]] bool source_contradicts(const GenerationRecord& record) const {
     const unsigned index = header_.index_or_size;
-    const auto first_sequence = static_cast<std::uint16_t>(header_.sequence_or_key - index);
-    return (record.sources != 0 && first_sequence != record.first_sequence) ||
+    return !record.numbering.fits(header_.index_or_size, header_.sequence_or_key) ||
            (record.solved && index >= record.size);
   }
 
@@ -105,6 +117,16 @@ class Decoder {
     if (refusals_ == 0) first_refusal_ns_ = sequencer_.now_ns();
     if (refusals_ < kRefusals) ++refusals_;
     return refusals_ == kRefusals && sequencer_.now_ns() - first_refusal_ns_ >= kRefusalNs;
+  }
+
+  // It has no sequence number, so it neither waits nor is waited for.
+  unsigned begin_uncoded(unsigned body_bytes) {
+    const UncodedFilter::Verdict verdict = uncoded_.admit(header_);
+    if (verdict == UncodedFilter::Verdict::kDuplicate) return drop(counters_.dropped_duplicate);
+    if (verdict == UncodedFilter::Verdict::kLate) return drop(counters_.dropped_late);
+    ++counters_.uncoded_packets;
+    symbol_ = {solver_.store().kPassingAddress, static_cast<std::uint16_t>(body_bytes)};
+    return body_bytes;
   }
 
   template <class Out>
@@ -222,6 +244,7 @@ class Decoder {
   std::uint64_t first_refusal_ns_ = 0;
   DecoderCounters counters_{};
   Sequencer sequencer_;
+  UncodedFilter uncoded_;
   GenerationTable table_;
   Solver<Mac> solver_;
 };

@@ -1,4 +1,7 @@
-// The encoder kernel. A source packet passes through beat by beat; repair follows its generation.
+// The encoder kernel. A source packet passes through beat by beat; repair follows its block.
+//
+// A block is `interleave` generations that are open together. Packets are dealt to them in turn,
+// and they close together.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +11,7 @@
 #include "kernels/coefficients.hpp"
 #include "kernels/combiner.hpp"
 #include "kernels/counters.hpp"
+#include "kernels/repair_queue.hpp"
 #include "kernels/symbol_store.hpp"
 
 namespace burette::codec {
@@ -18,7 +22,8 @@ class Encoder {
   explicit Encoder(const EncoderSettings& settings)
       : settings_(settings),
         tag_(make_tag(settings.run, settings.first_generation)),
-        sequence_(settings.first_sequence) {}
+        sequence_(settings.first_sequence),
+        uncoded_{kUncodedKind, 0, static_cast<std::uint16_t>(tag_), tag_} {}
 
   // Starts a packet. Returns how many bytes to `put` before `end`, or 0 if it is dropped.
   template <class Out>
@@ -28,122 +33,240 @@ class Encoder {
       ++(bytes == 0 ? counters_.dropped_truncated : counters_.dropped_oversize);
       return 0;
     }
-    if (open_.size == 0) {
-      open_ = {tag_, 0, 0, symbol_count_, store_.position()};
-      close_ns_ = after(now_ns_, settings_.timeout_ns);
-    }
-    const Symbol symbol = store_.append(make_head(bytes, sequence_), bytes);
-    symbols_[symbol_count_++ % kSymbols] = symbol;
-    body_address_ = symbol.address + 1;
-    out.begin(
-        {{pack({kSourceKind, open_.size, sequence_, tag_}), 0}, kHeaderBytes, bytes, now_ns_});
-    ++sequence_;
-    ++open_.size;
-    open_.longest_bytes = std::max(open_.longest_bytes, symbol.body_bytes);
-    ++counters_.source_packets;
-    counters_.source_bytes += kHeaderBytes + bytes;
+    const Header header = bytes < settings_.threshold_bytes ? pass_uncoded(bytes) : deal(bytes);
+    out.begin({{pack(header), 0}, kHeaderBytes, bytes, now_ns_}, &store_.beats()[body_address_]);
     return bytes;
   }
 
   template <class Out>
   void put(unsigned number, const typename Mac::Word& beat, Out& out) {
-    Mac::store(store_.fresh(body_address_ + number), beat);
+    Mac::store(store_.beats()[body_address_ + number], beat);
     out.put(number, beat);
   }
 
   template <class Out>
   void end(Out& out) {
     out.end();
-    if (open_.size == settings_.generation_size) close(out);
+    if (index_ == settings_.generation_size) close(out);
   }
 
   template <class Out>
   void advance(std::uint64_t now_ns, Out& out) {
-    if (open_.size != 0 && close_ns_ <= now_ns) {
-      now_ns_ = close_ns_;
-      ++counters_.short_generations;
+    if (dealt_ != 0 && close_ns_ <= now_ns) {
+      send_due(close_ns_, out);
       close(out);
     }
-    now_ns_ = std::max(now_ns_, now_ns);
+    send_due(now_ns, out);
   }
 
-  // Sends the repair packets of `count` keys in a row. False if the generation is not kept.
+  // Closes the open block under the old code. Repair that waits follows the new deferral.
+  template <class Out>
+  void change(const EncoderSettings& settings, std::uint64_t now_ns, Out& out) {
+    advance(now_ns, out);
+    if (dealt_ != 0) close(out);
+    settings_ = settings;
+    send_due(now_ns_, out);
+  }
+
+  // Sends the repair packets of `count` keys in a row, at once. False if the generation is not
+  // kept.
   template <class Out>
   bool send_repair(Tag tag, std::uint16_t first_key, unsigned count, Out& out) {
     const Generation generation = closed_[tag % kGenerations];
-    if (generation.size == 0 || generation.tag != tag || !store_.keeps(generation.start)) {
+    if (generation.size == 0 || generation.tag != tag || !store_.keeps(generation.start) ||
+        symbol_count_ - generation.first_symbol > kSymbols) {
       return false;
     }
-    for (unsigned i = 0; i < kMaxGenerationSize && i < generation.size; ++i) {
-      combiner_.set_symbol(i, symbols_[(generation.first_symbol + i) % kSymbols]);
-    }
-    for (unsigned done = 0; done < kMaxRepairCount && done < count; done += Mac::kRows) {
-      send_rows(generation, first_key + done, std::min(count - done, Mac::kRows), out);
-    }
+    make_repair(generation, first_key, count, [&](const Header& header, unsigned bytes, Beat* sum) {
+      send_symbol(header, bytes, sum, out);
+    });
     return true;
   }
 
-  [[nodiscard]] std::uint64_t next_event_ns() const { return open_.size ? close_ns_ : kNeverNs; }
+  [[nodiscard]] std::uint64_t next_event_ns() const {
+    return std::min(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
+  }
+
   [[nodiscard]] EncoderCounters counters() const { return counters_; }
 
  private:
-  static constexpr std::uint32_t kStoreBeats = 1 << 16;
-  static constexpr std::uint32_t kSymbols = kStoreBeats / symbol_beats(1);
+  static constexpr std::uint32_t kStoreBeats = (kMaxBlockPackets + 32) * kMaxSymbolBeats;
+  // A block that would start past this starts the ring again, which keeps it in a near cache.
+  static constexpr std::uint32_t kHistoryBeats = 2048;
+  static constexpr std::uint32_t kSymbols = 2 * kMaxBlockPackets;
   static constexpr std::uint32_t kGenerations = 1024;
-  static_assert(kMaxGenerationSize * kMaxSymbolBeats <= kStoreBeats);
+  static_assert(kHistoryBeats + kMaxBlockPackets * kMaxSymbolBeats <= kStoreBeats);
 
   struct Generation {
     Tag tag;
     std::uint8_t size;
-    std::uint16_t longest_bytes;
-    std::uint32_t first_symbol;
+    std::uint8_t stride;  // between its symbols
+    std::uint64_t first_symbol;
     Position start;
   };
 
-  template <class Out>
-  void close(Out& out) {
-    closed_[tag_ % kGenerations] = open_;
-    const unsigned full = settings_.generation_size;
-    send_repair(tag_, 0, (settings_.repair_count * open_.size + full - 1) / full, out);
-    ++counters_.generations;
-    tag_ = make_tag(settings_.run, tag_ + 1);
-    open_.size = 0;
+  Header pass_uncoded(unsigned bytes) {
+    const Header header = uncoded_;
+    if (++uncoded_.index_or_size == 0) uncoded_.tag = later(uncoded_.tag, 1);
+    body_address_ = store_.kPassingAddress + 1;
+    ++counters_.uncoded_packets;
+    counters_.uncoded_bytes += kHeaderBytes + bytes;
+    return header;
+  }
+
+  Header deal(unsigned bytes) {
+    if (dealt_++ == 0) {
+      store_.wrap_if_past(kHistoryBeats);
+      block_start_ = store_.position();
+      close_ns_ = after(now_ns_, settings_.timeout_ns);
+    }
+    const Header header{kSourceKind, index_, sequence_, later(tag_, turn_)};
+    if (++turn_ == settings_.interleave) {
+      turn_ = 0;
+      ++index_;
+    }
+    const Symbol symbol = store_.append(make_head(bytes, sequence_++), bytes);
+    symbols_[symbol_count_++ % kSymbols] = symbol;
+    body_address_ = symbol.address + 1;
+    ++counters_.source_packets;
+    counters_.source_bytes += kHeaderBytes + bytes;
+    return header;
+  }
+
+  [[nodiscard]] unsigned repair_for(unsigned size) const {
+    return (settings_.repair_count * size + settings_.generation_size - 1) /
+           settings_.generation_size;
   }
 
   template <class Out>
-  void send_rows(const Generation& generation, unsigned first_key, unsigned rows, Out& out) {
-    const unsigned size = generation.size;
-    for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
-      const Beat* drawn = coefficients_.row(static_cast<std::uint16_t>(first_key + row), size);
-      for (unsigned i = 0; i < kMaxGenerationSize && i < size; ++i) {
-        combiner_.set_coefficient(row, i, element(drawn, i));
-      }
+  void close(Out& out) {
+    // The first `turn_` generations have one packet more. One that has none takes no number.
+    const unsigned width = std::min(dealt_, settings_.interleave);
+    counters_.generations += width;
+    for (unsigned i = 0; i < kMaxInterleave && i < width; ++i) {
+      const auto size = static_cast<std::uint8_t>(index_ + (i < turn_));
+      const Tag tag = later(tag_, i);
+      closed_[tag % kGenerations] = {tag, size, static_cast<std::uint8_t>(width),
+                                     symbol_count_ - dealt_ + i, block_start_};
+      counters_.short_generations += size < settings_.generation_size;
     }
-    combiner_.combine(store_.beats(), rows, size, generation.longest_bytes);
-    for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
-      const auto key = static_cast<std::uint16_t>(first_key + row);
-      const Beat* sum = combiner_.sum(row);
-      const Prefix prefix{pack({kRepairKind, generation.size, key, generation.tag}), head_of(*sum)};
-      send<Mac>({prefix, kRepairPrefixBytes, generation.longest_bytes, now_ns_}, sum + 1, out);
-      ++counters_.repair_packets;
-      counters_.repair_bytes += kRepairPrefixBytes + generation.longest_bytes;
+    if (width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0) {
+      send_repair(tag_, 0, repair_for(dealt_), out);
+    } else {
+      queue_repair(width, out);
+    }
+    tag_ = later(tag_, width);
+    dealt_ = turn_ = index_ = 0;
+  }
+
+  // Repair is made while its symbols are in cache, and is dealt in turn as they were.
+  template <class Out>
+  void queue_repair(unsigned width, Out& out) {
+    const unsigned shared = repair_for(index_);
+    const unsigned packets = shared * width + (repair_for(index_ + 1) - shared) * turn_;
+    for (unsigned i = 0; i < RepairQueue::kPackets && !queue_.has_room(packets); ++i) {
+      counters_.forced_packets += repair_due_ns() > now_ns_;
+      send_first(out);
+    }
+    queue_.extend(packets, now_ns_, counters_.generations);
+    for (unsigned i = 0; i < kMaxInterleave && i < width; ++i) {
+      const Generation generation = closed_[later(tag_, i) % kGenerations];
+      const auto keep = [&](const Header& header, unsigned bytes, const Beat* sum) {
+        const unsigned key = header.sequence_or_key;
+        const unsigned round = key < shared ? key * width : shared * width + (key - shared) * turn_;
+        copy_beats<Mac>(queue_.fill(round + i, header, bytes), sum, symbol_beats(bytes));
+      };
+      make_repair(generation, 0, repair_for(generation.size), keep);
+    }
+    send_due(now_ns_, out);
+  }
+
+  [[nodiscard]] std::uint64_t repair_due_ns() const {
+    if (queue_.empty()) return kNeverNs;
+    const RepairQueue::Packet& first = queue_.first();
+    std::uint64_t wait_ns = settings_.defer_ns;
+    if (counters_.generations - first.generations < settings_.defer_generations) {
+      // Traffic may stop, so each generation is awaited only for as long as one may stay open.
+      const std::uint64_t each_ns = std::min(settings_.timeout_ns, kNeverNs / kMaxDeferGenerations);
+      wait_ns = std::max(wait_ns, settings_.defer_generations * each_ns);
+    }
+    return std::max(now_ns_, after(first.closed_ns, wait_ns));
+  }
+
+  template <class Out>
+  void send_due(std::uint64_t now_ns, Out& out) {
+    now_ns = std::max(now_ns_, now_ns);
+    for (unsigned i = 0; i < RepairQueue::kPackets && !queue_.empty(); ++i) {
+      const std::uint64_t due_ns = repair_due_ns();
+      if (due_ns > now_ns) break;
+      now_ns_ = due_ns;
+      send_first(out);
+    }
+    now_ns_ = now_ns;
+  }
+
+  template <class Out>
+  void send_first(Out& out) {
+    const RepairQueue::Packet packet = queue_.first();
+    send_symbol(packet.header, packet.symbol.body_bytes, queue_.pop(), out);
+  }
+
+  template <class Out>
+  void send_symbol(const Header& header, unsigned bytes, Beat* symbol, Out& out) {
+    const Prefix prefix{pack(header), head_of(*symbol)};
+    send<Mac>({prefix, kRepairPrefixBytes, bytes, now_ns_}, symbol + 1, out);
+    ++counters_.repair_packets;
+    counters_.repair_bytes += kRepairPrefixBytes + bytes;
+  }
+
+  // Calls `take(header, body_bytes, symbol)` for each key.
+  template <class Take>
+  void make_repair(const Generation& generation, unsigned first_key, unsigned count, Take take) {
+    const std::uint8_t size = generation.size;
+    std::uint16_t bytes = 0;
+    for (std::uint64_t i = 0; i < kMaxGenerationSize && i < size; ++i) {
+      const Symbol symbol = symbols_[(generation.first_symbol + i * generation.stride) % kSymbols];
+      combiner_.set_symbol(i, symbol);
+      bytes = std::max(bytes, symbol.body_bytes);
+    }
+    for (unsigned done = 0; done < kMaxRepairCount && done < count; done += Mac::kRows) {
+      const unsigned rows = std::min(count - done, Mac::kRows);
+      const auto key = [&](unsigned row) -> std::uint16_t { return first_key + done + row; };
+      for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
+        const Beat* drawn = coefficients_.row(key(row), size);
+        for (unsigned i = 0; i < kMaxGenerationSize && i < size; ++i) {
+          combiner_.set_coefficient(row, i, element(drawn, i));
+        }
+      }
+      combiner_.combine(store_.beats(), rows, size, bytes);
+      for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
+        take(Header{kRepairKind, size, key(row), generation.tag}, bytes, combiner_.sum(row));
+      }
     }
   }
 
   EncoderSettings settings_;
-  Tag tag_;
+  Tag tag_;  // of the open block's first generation
   std::uint16_t sequence_;
+  Header uncoded_;  // of the next uncoded packet
   std::uint64_t now_ns_ = 0;
-  std::uint64_t close_ns_ = 0;
-  std::uint32_t symbol_count_ = 0;
+  std::uint64_t symbol_count_ = 0;
   std::uint32_t body_address_ = 0;
-  Generation open_{};
+
+  // The open block: dealt_ = index_ * interleave + turn_.
+  unsigned dealt_ = 0;
+  unsigned turn_ = 0;
+  std::uint8_t index_ = 0;
+  std::uint64_t close_ns_ = 0;
+  Position block_start_ = 0;
+
   EncoderCounters counters_{};
   Generation closed_[kGenerations]{};
   Symbol symbols_[kSymbols]{};
   CoefficientCache coefficients_;
   Combiner<Mac, kMaxGenerationSize> combiner_;
   SymbolStore<kStoreBeats> store_;
+  RepairQueue queue_;
 };
 
 }  // namespace burette::codec

@@ -8,15 +8,41 @@
 
 namespace burette::codec {
 
+// A generation's sequence numbers rise evenly with the index, by the encoder's `interleave`. One
+// packet gives the line a point, and the second its slope.
+struct Numbering {
+  std::uint16_t sequence;
+  std::uint8_t index;
+  std::uint8_t stride;  // 0 until it is known
+  bool started;
+
+  [[nodiscard]] bool fits(int other_index, std::uint16_t other_sequence) const {
+    const int steps = other_index - index;
+    const int rise = static_cast<std::int16_t>(other_sequence - sequence);
+    if (!started) return true;
+    if (stride != 0 || steps == 0) return rise == steps * stride;
+    return rise % steps == 0 && rise / steps >= 1 && rise / steps <= int{kMaxInterleave};
+  }
+
+  // For a new packet that fits.
+  void add(std::uint8_t other_index, std::uint16_t other_sequence) {
+    if (!started) {
+      *this = {other_sequence, other_index, 0, true};
+    } else if (stride == 0) {
+      stride = static_cast<std::int16_t>(other_sequence - sequence) / (other_index - index);
+    }
+  }
+};
+
 struct GenerationRecord {
   Tag tag;
   std::uint32_t last_source;  // the newest links of its two chains of symbols
   std::uint32_t last_repair;
-  std::uint16_t first_sequence;  // once a source packet is known
-  std::uint16_t longest_bytes;   // of the source packets
-  std::uint16_t repair_bytes;    // while it has repair
-  std::uint8_t size;             // while it has repair, or once it is solved
-  std::uint8_t extent;           // one more than the highest index known
+  Numbering numbering;
+  std::uint16_t longest_bytes;  // of the source packets
+  std::uint16_t repair_bytes;   // while it has repair
+  std::uint8_t size;            // while it has repair, or once it is solved
+  std::uint8_t extent;          // one more than the highest index known
   std::uint8_t sources;
   std::uint8_t repairs;
   std::uint8_t rank;  // equations that each stand for one missing packet
@@ -30,7 +56,7 @@ struct GenerationRecord {
 
   void add(unsigned index, std::uint16_t sequence, std::uint16_t bytes) {
     known[index / 64] |= std::uint64_t{1} << index % 64;
-    first_sequence = static_cast<std::uint16_t>(sequence - index);
+    numbering.add(static_cast<std::uint8_t>(index), sequence);
     if (index >= extent) extent = static_cast<std::uint8_t>(index + 1);
     if (bytes > longest_bytes) longest_bytes = bytes;
     ++sources;

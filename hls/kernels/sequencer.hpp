@@ -31,8 +31,12 @@ struct Offer {
 
 class Sequencer {
  public:
-  explicit Sequencer(const DecoderSettings& settings)
-      : max_wait_ns_(settings.in_order ? settings.max_wait_ns : 0), pace_bps_(settings.pace_bps) {}
+  // Packets that are held follow the new settings too.
+  void change(const DecoderSettings& settings) {
+    max_wait_ns_ = settings.in_order ? settings.max_wait_ns : 0;
+    if (settings.pace_bps != pace_bps_) paced_ns_ = pace_remainder_ = 0;
+    pace_bps_ = settings.pace_bps;
+  }
 
   // Whether a packet belongs in the window, or a little beyond it.
   [[nodiscard]] bool expects(Place place) const {
@@ -116,31 +120,30 @@ class Sequencer {
     return static_cast<std::uint16_t>(to.sequence - from.sequence);
   }
 
-  // Generations hold 1 to 255 packets, so the two numbers check each other. That also tells a
-  // packet ahead from one that is a whole wrap of the sequence number behind.
-  static bool can_follow(Place from, Place to, unsigned max_distance) {
-    const unsigned packets = distance(from, to);
-    const std::uint32_t generations = generations_between(from.tag, to.tag);
-    return same_run(from.tag, to.tag) && packets != 0 && packets <= max_distance &&
-           generations <= packets && packets <= (generations + 1) * kMaxGenerationSize;
+  // Whether `to` can be that many packets after `from`, and at most that many generations.
+  // Generations hold 1 to 255 packets, so the two numbers check each other, to within the width of
+  // an interleaver at each end. That also tells a packet ahead from one that is a whole wrap of the
+  // sequence number behind.
+  static bool are_related(Place from, Place to, std::uint32_t max_generations) {
+    const std::uint32_t widened = generations_between(from.tag, to.tag + kMaxInterleave - 1);
+    return same_run(from.tag, to.tag) && widened < max_generations + 2 * kMaxInterleave &&
+           distance(from, to) <= (widened + kMaxInterleave) * kMaxGenerationSize;
   }
 
-  // Whether the window has passed a packet, by at most `max_generations`.
-  [[nodiscard]] bool has_passed(Place place, std::uint32_t max_generations) const {
-    const std::uint32_t generations = generations_between(place.tag, last_.tag);
-    return can_follow(last_, place, given_up_) ||
-           (same_run(place.tag, last_.tag) && generations <= max_generations &&
-            distance(place, last_) <= (generations + 1) * kMaxGenerationSize);
+  static bool can_follow(Place from, Place to, unsigned max_distance) {
+    const unsigned packets = distance(from, to);
+    return packets != 0 && packets <= max_distance && are_related(from, to, packets);
   }
 
   // Takes note of a packet outside the window. One from another stream may be a stray; two that
   // arrive in a row are a restart or the end of an outage. Recovery may be late, and proves
   // nothing.
   bool confirms_stranger(const Offer& packet) {
-    if (has_passed(packet.place, history_) && counters_.unrecovered_packets != 0) {
-      --counters_.unrecovered_packets;
-    }
-    if (packet.recovered || has_passed(packet.place, history_ + kPrehistory)) return false;
+    const bool just_given_up = can_follow(last_, packet.place, given_up_);
+    const bool passed = just_given_up || are_related(packet.place, last_, history_ + kPrehistory);
+    const bool counted = just_given_up || (passed && distance(packet.place, last_) < history_);
+    if (counted && counters_.unrecovered_packets != 0) --counters_.unrecovered_packets;
+    if (packet.recovered || passed) return false;
     if (has_stranger_ && can_follow(stranger_.place, packet.place, kMaxGap)) return true;
     stranger_ = packet;
     has_stranger_ = true;
@@ -160,7 +163,7 @@ class Sequencer {
   }
 
   void move_to(Place place) {
-    history_ = std::min(history_ + generations_between(last_.tag, place.tag), kMaxHistory);
+    history_ = std::min(history_ + distance(last_, place), kMaxHistory);
     last_ = place;
     given_up_ = 0;
   }
@@ -176,6 +179,7 @@ class Sequencer {
     } else {
       counters_.unrecovered_packets += stranger_.index;
       follow(stranger_.place);
+      history_ = stranger_.index + 1;
     }
   }
 
@@ -231,8 +235,8 @@ class Sequencer {
     deliver(symbol, now_ns_);
   }
 
-  std::uint64_t max_wait_ns_;
-  std::uint64_t pace_bps_;
+  std::uint64_t max_wait_ns_ = 0;
+  std::uint64_t pace_bps_ = 0;
   std::uint64_t now_ns_ = 0;
   std::uint64_t paced_ns_ = 0;  // when the next packet of a backlog may leave
   std::uint64_t pace_remainder_ = 0;
@@ -243,7 +247,7 @@ class Sequencer {
   Offer stranger_{};
   Tag newest_tag_ = 0;
   unsigned span_ = 0;
-  std::uint32_t history_ = 0;  // generations that the window has passed in this stream
+  std::uint32_t history_ = 0;  // packets passed in this stream, and so no fewer than generations
   DeliveryCounters counters_{};
   Slot slots_[kSlots]{};
 };

@@ -8,6 +8,10 @@ namespace burette::codec {
 inline constexpr unsigned kMaxGenerationSize = 255;
 inline constexpr unsigned kMaxRepairCount = 255;
 inline constexpr unsigned kMaxPacketBytes = 9216;
+inline constexpr unsigned kMaxInterleave = 32;
+// The most source packets, and the most repair packets, of the generations that are open together.
+inline constexpr unsigned kMaxBlockPackets = 2048;
+inline constexpr unsigned kMaxDeferGenerations = 255;
 
 struct EncoderSettings {
   unsigned generation_size;  // 1 to kMaxGenerationSize
@@ -16,6 +20,11 @@ struct EncoderSettings {
   std::uint8_t run;
   std::uint32_t first_generation;  // the low 24 bits count
   std::uint16_t first_sequence;
+  unsigned interleave = 1;       // generations open at once; 1 to kMaxInterleave
+  unsigned threshold_bytes = 0;  // a smaller packet goes uncoded
+  // Repair waits for both. Each generation is awaited for at most `timeout_ns`.
+  unsigned defer_generations = 0;
+  std::uint64_t defer_ns = 0;
 };
 
 struct DecoderSettings {

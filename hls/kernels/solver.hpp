@@ -219,14 +219,14 @@ class Solver {
     return padding == 0;
   }
 
-  // The generation is numbered in a row, and its longest packet is as long as its repair.
+  // The generation is numbered evenly, and its longest packet is as long as its repair.
   [[nodiscard]] bool fit_together(const GenerationRecord& record) const {
-    const unsigned first_sequence = record.sources ? record.first_sequence : recovered_[0].sequence;
+    Numbering numbering = record.numbering;
     std::uint16_t longest_bytes = record.longest_bytes;
     for (unsigned i = 0; i < kMaxGenerationSize && i < record.rank; ++i) {
       const Recovered& packet = recovered_[i];
-      if (packet.sequence != static_cast<std::uint16_t>(first_sequence + packet.index))
-        return false;
+      if (!numbering.fits(packet.index, packet.sequence)) return false;
+      numbering.add(packet.index, packet.sequence);
       longest_bytes = std::max(longest_bytes, packet.symbol.body_bytes);
     }
     return longest_bytes == record.repair_bytes;

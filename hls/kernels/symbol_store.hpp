@@ -33,6 +33,9 @@ using Position = std::uint64_t;
 template <std::uint32_t kBeats>
 class SymbolStore {
  public:
+  // Room outside the ring, for a packet that only passes through.
+  static constexpr std::uint32_t kPassingAddress = kBeats + kMaxSymbolBeats + kMaxEquationBeats;
+
   // Writes the head. The caller writes the body, from `address + 1`, and any extra beats after it.
   Symbol append(Head head, unsigned body_bytes, unsigned extra_beats = 0) {
     const auto address = static_cast<std::uint32_t>(position_ % kBeats);
@@ -43,6 +46,11 @@ class SymbolStore {
       first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
     }
     return {address, static_cast<std::uint16_t>(body_bytes)};
+  }
+
+  // Skips the rest of the ring, if more than `beats` of this lap are used.
+  void wrap_if_past(std::uint32_t beats) {
+    if (position_ % kBeats > beats) position_ += kBeats - position_ % kBeats;
   }
 
   [[nodiscard]] Position position() const { return position_; }
@@ -67,7 +75,7 @@ class SymbolStore {
   Position position_ = 0;
   // A symbol that starts near the end runs on into the slack, so its addresses never wrap.
   // Left uninitialized: a beat is written before it is read, and a host pays only for those used.
-  alignas(kBeatBytes) Beat beats_[kBeats + kMaxSymbolBeats + kMaxEquationBeats];
+  alignas(kBeatBytes) Beat beats_[kPassingAddress + kMaxSymbolBeats];
 };
 
 }  // namespace burette::codec

@@ -12,6 +12,7 @@ inline constexpr unsigned kRepairPrefixBytes = kHeaderBytes + kHeadBytes;
 // The first byte: version 1 and the type.
 inline constexpr std::uint8_t kSourceKind = 0x10;
 inline constexpr std::uint8_t kRepairKind = 0x11;
+inline constexpr std::uint8_t kUncodedKind = 0x13;
 
 // A run in the top 8 bits and a generation in the rest.
 using Tag = std::uint32_t;
@@ -19,6 +20,10 @@ inline constexpr Tag kGenerationMask = 0xffffff;
 
 constexpr Tag make_tag(unsigned run, std::uint32_t generation) {
   return run << 24 | (generation & kGenerationMask);
+}
+
+constexpr Tag later(Tag tag, std::uint32_t generations) {
+  return make_tag(tag >> 24, tag + generations);
 }
 
 constexpr bool same_run(Tag a, Tag b) { return a >> 24 == b >> 24; }

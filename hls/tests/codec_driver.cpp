@@ -2,12 +2,16 @@
 //
 //   codec_driver forms
 //   codec_driver encode FORM SIZE REPAIR TIMEOUT_NS RUN GENERATION SEQUENCE
+//                            INTERLEAVE THRESHOLD_BYTES DEFER_GENERATIONS DEFER_NS
 //   codec_driver decode FORM IN_ORDER MAX_WAIT_NS PACE_BPS
 //
 // Both streams are records: a kind, a number and a length, 64 bits each, then that many bytes.
+// A change of settings has the same numbers as the command line, 64 bits each.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -17,7 +21,7 @@ namespace {
 
 using namespace burette::codec;
 
-enum Kind : std::uint64_t { kPacket, kAdvance, kNextEvent, kCounter };
+enum Kind : std::uint64_t { kPacket, kAdvance, kNextEvent, kCounter, kChange };
 
 struct Record {
   Kind kind;
@@ -41,21 +45,23 @@ struct Printer : PacketSink {
   }
 };
 
-std::unique_ptr<Coder> make_coder(const std::vector<std::string>& words, PacketSink& sink) {
-  Form form = best_form();
-  for (const Form other : {Form::kPortable, Form::kAvx2, Form::kGfni, Form::kNeon}) {
-    if (name(other) == words.at(1)) form = other;
-  }
-  const auto number = [&](std::size_t i) -> std::uint64_t { return std::stoull(words.at(i)); };
-  if (words[0] == "decode") return make_decoder({number(2) != 0, number(3), number(4)}, sink, form);
-  return make_encoder(
-      {static_cast<unsigned>(number(2)), static_cast<unsigned>(number(3)), number(4),
-       static_cast<std::uint8_t>(number(5)), static_cast<std::uint32_t>(number(6)),
-       static_cast<std::uint16_t>(number(7))},
-      sink, form);
+using Numbers = std::array<std::uint64_t, 10>;
+
+EncoderSettings encoder_settings(const Numbers& numbers) {
+  const auto narrow = [&](std::size_t i) { return static_cast<unsigned>(numbers[i]); };
+  return {narrow(0),  narrow(1),
+          numbers[2], static_cast<std::uint8_t>(numbers[3]),
+          narrow(4),  static_cast<std::uint16_t>(numbers[5]),
+          narrow(6),  narrow(7),
+          narrow(8),  numbers[9]};
 }
 
-void play(Coder& coder) {
+DecoderSettings decoder_settings(const Numbers& numbers) {
+  return {numbers[0] != 0, numbers[1], numbers[2]};
+}
+
+template <class Settings>
+void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)) {
   using namespace std::string_view_literals;
   std::uint64_t by_coder = 0;
   for (Record record{}; std::fread(&record, sizeof record, 1, stdin) == 1;) {
@@ -67,6 +73,10 @@ void play(Coder& coder) {
     const std::uint64_t before = allocations;
     if (record.kind == kPacket) {
       coder.push(packet, record.number);
+    } else if (record.kind == kChange) {
+      Numbers numbers{};
+      std::memcpy(numbers.data(), packet.data(), std::min(packet.size(), sizeof numbers));
+      coder.change(settings_from(numbers), record.number);
     } else {
       coder.advance(record.number);
     }
@@ -93,7 +103,17 @@ int main(int count, char** arguments) try {
     return 0;
   }
   Printer printer;
-  play(*make_coder(words, printer));
+  Form form = best_form();
+  for (const Form other : {Form::kPortable, Form::kAvx2, Form::kGfni, Form::kNeon}) {
+    if (name(other) == words.at(1)) form = other;
+  }
+  Numbers numbers{};
+  for (std::size_t i = 2; i < words.size(); ++i) numbers.at(i - 2) = std::stoull(words[i]);
+  if (words[0] == "decode") {
+    play(*make_decoder(decoder_settings(numbers), printer, form), decoder_settings);
+  } else {
+    play(*make_encoder(encoder_settings(numbers), printer, form), encoder_settings);
+  }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

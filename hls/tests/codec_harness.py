@@ -7,15 +7,37 @@ import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 HLS = Path(__file__).resolve().parents[1]
 NEVER = 2**64 - 1
 MS = 1_000_000
 RECORD = struct.Struct("=QQQ")
-PACKET, ADVANCE, NEXT_EVENT, COUNTER = range(4)
+PACKET, ADVANCE, NEXT_EVENT, COUNTER, CHANGE = range(5)
 
-# A packet at the time of the step before, a (time, packet), or a time to advance to.
-Step = bytes | tuple[int, bytes] | int
+
+class Encoding(NamedTuple):
+    size: int
+    repair: int
+    timeout_ns: int = NEVER
+    run: int = 0
+    generation: int = 0
+    sequence: int = 0
+    interleave: int = 1
+    threshold_bytes: int = 0
+    defer_generations: int = 0
+    defer_ns: int = 0
+
+
+class Decoding(NamedTuple):
+    in_order: bool
+    max_wait_ns: int
+    pace_bps: int = 0
+
+
+# A packet at the time of the step before, a time to advance to, or a time with a packet or with
+# new settings.
+Step = bytes | int | tuple[int, bytes | Encoding | Decoding]
 
 
 def build(name: str, flags: str, *targets: str) -> Path:
@@ -54,17 +76,8 @@ class Codec:
         names = subprocess.check_output([self.folder / "codec_driver", "forms"], text=True)
         return [replace(self, form=name) for name in names.split()]
 
-    def encode(
-        self,
-        script: Iterable[Step],
-        size: int,
-        repair: int,
-        timeout_ns: int = NEVER,
-        run: int = 0,
-        generation: int = 0,
-        sequence: int = 0,
-    ) -> Result:
-        return self._play("encode", script, size, repair, timeout_ns, run, generation, sequence)
+    def encode(self, script: Iterable[Step], *settings: int, **named: int) -> Result:
+        return self._play("encode", script, *Encoding(*settings, **named))
 
     def decode(
         self, script: Iterable[Step], max_wait_ns: int | None = None, pace_bps: int = 0
@@ -74,11 +87,11 @@ class Codec:
         # At once, the wait must go unused.
         result = self._play("decode", script, in_order, max_wait_ns if in_order else MS, pace_bps)
         count = result.counters
-        taken = count["source_packets"] + count["repair_packets"]
+        taken = count["source_packets"] + count["repair_packets"] + count["uncoded_packets"]
         assert count["received_packets"] == taken + sum(result.drops.values())
         assert count["delivered_packets"] == len(result.packets)
         assert (
-            count["source_packets"] + count["recovered_packets"]
+            count["source_packets"] + count["recovered_packets"] + count["uncoded_packets"]
             == count["delivered_packets"] + count["waiting_packets"]
         )
         return result
@@ -90,6 +103,8 @@ class Codec:
                 kind, now, packet = ADVANCE, step, b""
             else:
                 kind, (now, packet) = PACKET, step if isinstance(step, tuple) else (now, step)
+            if not isinstance(packet, bytes):
+                kind, packet = CHANGE, struct.pack(f"={len(packet)}Q", *packet)
             kinds.append(kind)
             records += [RECORD.pack(kind, now, len(packet)), packet]
         process = subprocess.run(

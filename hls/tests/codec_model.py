@@ -53,12 +53,16 @@ class Generation:
     number: int = 0
     first_sequence: int = 0
     run: int = 0
+    stride: int = 1
 
     def _header(self, kind: int, byte: int, word: int) -> bytes:
         return struct.pack("!BBHI", kind, byte, word % 2**16, self.run << 24 | self.number % 2**24)
 
+    def _sequence(self, index: int) -> int:
+        return (self.first_sequence + index * self.stride) % 2**16
+
     def source(self, index: int) -> bytes:
-        return self._header(0x10, index, self.first_sequence + index) + self.packets[index]
+        return self._header(0x10, index, self._sequence(index)) + self.packets[index]
 
     def sources(self, lost: tuple[int, ...] = ()) -> list[bytes]:
         return [self.source(i) for i in range(len(self.packets)) if i not in lost]
@@ -67,7 +71,7 @@ class Generation:
         size = len(self.packets)
         total = np.zeros(4 + max(map(len, self.packets)), np.uint8)
         for i, coefficient in enumerate(coefficients(key, size)):
-            head = struct.pack("!HH", len(self.packets[i]), (self.first_sequence + i) % 2**16)
+            head = struct.pack("!HH", len(self.packets[i]), self._sequence(i))
             symbol = np.frombuffer(head + self.packets[i], np.uint8)
             total[: len(symbol)] ^= multiples(coefficient)[symbol]
         return self._header(0x11, size, key) + total.tobytes()

@@ -38,7 +38,9 @@ Numbers keys_that_run_out_of_draws() {
 }
 
 struct LastPacket {
-  void begin(const Envelope& envelope) { numbers = {envelope.prefix.header, envelope.prefix.head}; }
+  void begin(const Envelope& envelope, Beat* /*body*/) {
+    numbers = {envelope.prefix.header, envelope.prefix.head};
+  }
   void put(unsigned /*number*/, const Beat& beat) { numbers.push_back(beat.bytes[0]); }
   void end() {}
 

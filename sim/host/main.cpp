@@ -57,7 +57,9 @@ class Host {
       return make_encoder_stage(
           {request.number<unsigned>("generation_size"), request.number<unsigned>("repair_count"),
            request.number("timeout_ns"), request.number<std::uint8_t>("run"),
-           request.number<std::uint32_t>("first_generation"), 0},
+           request.number<std::uint32_t>("first_generation"), 0,
+           request.number<unsigned>("interleave"), request.number<unsigned>("threshold_bytes"),
+           request.number<unsigned>("defer_generations"), request.number("defer_ns")},
           {request.number<std::uint32_t>("source"), request.number<std::uint32_t>("destination"),
            request.number<std::uint16_t>("port")});
     }

@@ -6,3 +6,5 @@ MOST_RATE_BPS = 100e9
 LONGEST_DELAY_S = 10.0
 MOST_QUEUE_BYTES = 10**9
 MOST_BYTES_IN_FLIGHT = 10**9
+# Source packets, and repair packets, of the generations that an encoder has open together.
+MOST_INTERLEAVED_PACKETS = 2048

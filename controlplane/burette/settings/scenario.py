@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from burette.errors import BuretteError
-from burette.settings.limits import LONGEST_DELAY_S, MOST_BYTES_IN_FLIGHT
+from burette.settings.limits import LONGEST_DELAY_S, MOST_BYTES_IN_FLIGHT, MOST_INTERLEAVED_PACKETS
 from burette.settings.link import Buffer, Delay, Direction, Link
 from burette.settings.section import AnyCase, Section, Whole
 from burette.settings.units import SHARE, SIZE, TIME, Quantity
@@ -19,6 +19,10 @@ class Coding(Section):
     generation: Annotated[int, Whole(1, 255)] = 60
     repair: Annotated[int, Whole(0, 255)] = 6
     timeout: Annotated[float, Quantity(TIME, "100 us", "10 s")] = 0.1
+    interleave: Annotated[int, Whole(1, 32)] = 1
+    threshold: Annotated[int, Quantity(SIZE, "0 B", "9216 B")] = 0
+    defer_generations: Annotated[int, Whole(0, 255)] = 0
+    defer: Delay = 0.0
     delivery: Annotated[Literal["auto", "at-once", "in-order"], AnyCase] = "auto"
     wait: Delay = 0.15
     pace: Annotated[float, Quantity(SHARE, "100%", "10000%")] = 1.1
@@ -97,7 +101,14 @@ class Scenario(Section):
         )
 
     def check_size(self) -> None:
-        """Reads any traces, and refuses a link that would hold too much in flight."""
+        """Reads any traces, and refuses an interleaver or a link that would hold too much."""
+        packets = max(self.coding.generation, self.coding.repair)
+        if self.coding.interleave * packets > MOST_INTERLEAVED_PACKETS:
+            raise BuretteError(
+                f"{self.name}: coding.interleave = {self.coding.interleave} is too deep for "
+                f"generations of {self.coding.generation}+{self.coding.repair}. "
+                f"Use at most {MOST_INTERLEAVED_PACKETS // packets}."
+            )
         for direction in self.directions.values():
             delays = {"link.delay": direction.longest_delay, "world.delay": self.world.delay}
             for key, delay in delays.items():

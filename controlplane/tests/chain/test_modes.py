@@ -5,6 +5,7 @@ import random
 import pytest
 from support import MS, number_of, udp_frame
 
+from burette.errors import BuretteError
 from burette.settings.modes import Mode
 
 
@@ -57,6 +58,35 @@ def test_the_titrator_makes_up_an_overflow_with_exactly_enough_repair(replay):
 def test_fixed_repair_meets_the_same_overflow_as_its_sources(replay):
     burst = [(0, udp_frame(number, 1460)) for number in range(60)]
     assert len(replay(burst, "link.queue=84kB", mode=Mode.CODED).frames) == 1 + 84_000 // 1496
+
+
+@pytest.mark.parametrize("deferral", ["coding.defer=20ms", "coding.defer_generations=1"])
+def test_deferred_repair_comes_after_the_overflow(replay, deferral):
+    burst = [(0, udp_frame(number, 1460)) for number in range(60)]
+    out = replay(burst, "link.queue=84kB", deferral, mode=Mode.CODED)
+    assert sorted(contents(out.frames), key=number_of) == contents(burst)
+
+
+@pytest.mark.parametrize(("interleave", "delivered"), [(1, 20 + 57), (4, 80)])
+def test_an_interleaver_spreads_an_overflow_over_its_generations(replay, interleave, delivered):
+    # The link takes 57 packets of the burst, which leaves 3 lost where a generation has 2 repair.
+    frames = [(min(number, 20) * MS, udp_frame(number, 1460)) for number in range(80)]
+    code = ["coding.generation=20", "coding.repair=2", f"coding.interleave={interleave}"]
+    out = replay(frames, "link.queue=84kB", "coding.defer=50ms", *code, mode=Mode.CODED)
+    assert len(out.frames) == delivered
+
+
+def test_an_interleaver_too_deep_for_its_code_is_refused(replay):
+    with pytest.raises(BuretteError, match=r"coding\.interleave = 9 .* Use at most 8"):
+        replay([], "coding.repair=255", "coding.interleave=9")
+
+
+def test_packets_below_the_threshold_cross_a_titrator_as_other_traffic(replay):
+    frames = mixed_traffic()
+    out = replay(frames, "coding.threshold=576B", mode=Mode.TITRATED)
+    small = sum(len(frame) == 14 + 40 for frame in contents(frames))
+    assert out.counters["down.titrator"]["other_forwarded_packets"] == small
+    assert contents(out.frames) == contents(frames)
 
 
 def test_data_delay_covers_recovered_and_held_packets_over_1000_bytes(replay):
