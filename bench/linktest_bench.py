@@ -95,7 +95,7 @@ def wrong() -> Rows:
 
 
 def tbf() -> Rows:
-    # The typical burst is what tc-tbf(8) asks for at 250 Hz: the rate over the timer's frequency.
+    # The typical burst is the least that tc-tbf(8) advises, rate / HZ, at HZ = 250.
     for name in ("geo-16", "meo-320"):
         scenario = load_scenario(name, [f"link.overhead={ETHERNET_HEADER_BYTES}B"])
         link = scenario.link

@@ -21,10 +21,9 @@ DEFAULT_PORT = 7374
 _PROGRAM = "burette-linktest"
 _HOST_AND_PORT = re.compile(r"(?:\[(.+)\]|([^:\[\]]+))(?::([0-9]{1,5}))?")
 _PINGS = 16
-_PING_BITS = 8 * 76
 _PATIENCE_S = 2.0
 
-# From linux/in.h and linux/in6.h: the option that forbids fragments, and the header's length.
+# From linux/in.h and linux/in6.h: the option that forbids fragments.
 _PMTUDISC_DO = 2
 _MTU_DISCOVER = {
     socket.AF_INET: (socket.IPPROTO_IP, 10),
@@ -107,7 +106,7 @@ def _advice(cause: str) -> str:
 def _converse(client: NativeProgram, plan: Plan) -> Recording:
     # Pings and reports take at most half of the slower direction.
     bit_s = 2 / min(plan.rate_bps, plan.return_rate_bps)
-    ping_interval_s = max(0.01, (_PING_BITS + 8 * plan.overhead_bytes) * bit_s)
+    ping_interval_s = max(0.01, plan.ping_bits * bit_s)
 
     def ping(packets: int, wanted: int, wait_s: float) -> tuple[Floats, int]:
         wait_s += 2 * plan.rtt_s + wanted * ping_interval_s + _PATIENCE_S
@@ -134,13 +133,10 @@ def _converse(client: NativeProgram, plan: Plan) -> Recording:
     )
     # When this ping is through, the queue has drained. It may be far longer than it should.
     _, server_drops = ping(0, 1, 3 * plan.queue_s + plan.duration_s)
+    interval_s = 8 * plan.charged_bytes * bit_s
+    timeout_s = float((pong_came - ping_left).max()) + interval_s + _PATIENCE_S / 4
     times = client.call(
-        "fetch",
-        interval_ns=nanoseconds(8 * plan.charged_bytes * bit_s),
-        timeout_ns=nanoseconds(
-            float((pong_came - ping_left).max()) + plan.charged_bytes * 8 * bit_s
-        )
-        + nanoseconds(_PATIENCE_S / 4),
+        "fetch", interval_ns=nanoseconds(interval_s), timeout_ns=nanoseconds(timeout_s)
     )
 
     arrived_s = _seconds(times["arrived_ns"])

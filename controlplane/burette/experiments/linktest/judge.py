@@ -29,7 +29,6 @@ STAGE_NAMES = ("just under the rate", "fill the queue", "overflow the queue", "1
 
 _RTT_TOLERANCE = 0.01
 _RTT_TOLERANCE_S = 1e-3
-_PING_BYTES = 76
 _CLOCK_DRIFT = 200e-6
 
 Finding = tuple[Verdict, str]
@@ -122,8 +121,7 @@ class _Stages:
         plan = self.plan
         if self._rate_error < -RATE_TOLERANCE:
             return Verdict.FAIL, f"the link carries only {self._rate_text}"
-        ping_bits = 8 * (_PING_BYTES + plan.overhead_bytes)
-        pings_s = ping_bits / plan.rate_bps + ping_bits / plan.return_rate_bps
+        pings_s = plan.ping_bits / plan.rate_bps + plan.ping_bits / plan.return_rate_bps
         if abs(self._rtt_s - plan.rtt_s) > _RTT_TOLERANCE * plan.rtt_s + _RTT_TOLERANCE_S + pings_s:
             return Verdict.FAIL, f"the round trip takes {_ms(self._rtt_s)}, not {_ms(plan.rtt_s)}"
         if (extra_s := floor(self.link.unexplained_s(self._stage(1)))) > self._most_extra_s:

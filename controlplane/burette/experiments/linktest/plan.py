@@ -29,6 +29,7 @@ MOST_PACKETS = 4_000_000  # kMostPackets in sim/linktest/message.hpp
 _WANTED_PACKETS_PER_S = 400
 _LONGEST_TICK_S = 200e-6
 _MOST_SEGMENTS = 16
+_PING_BYTES = 76
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Plan:
     @property
     def charged_bytes(self) -> int:
         return self.packet_bytes + self.overhead_bytes
+
+    @property
+    def ping_bits(self) -> int:
+        return 8 * (_PING_BYTES + self.overhead_bytes)
 
     @property
     def slot_s(self) -> float:
