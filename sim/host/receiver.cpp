@@ -74,6 +74,8 @@ std::uint64_t Receiver::next_wall_ns() const {
 
 void Receiver::deliver(Nanos time_ns, FrameSink& sink) {
   tpacket2_hdr& header = *slot();
+  next_slot_ = next_slot_ + 1 == ring_frames_ ? 0 : next_slot_ + 1;
+  if (has_frame()) prefetch_frame();
   std::uint8_t* start = header.tp_snaplen == header.tp_len
                             ? reinterpret_cast<std::uint8_t*>(&header) + header.tp_mac
                             : fetch_oversized(header);
@@ -91,7 +93,15 @@ void Receiver::deliver(Nanos time_ns, FrameSink& sink) {
     if (!offloader_.finish(request, frame, time_ns, sink)) ++offload_drops_;
   }
   std::atomic_ref(header.tp_status).store(TP_STATUS_KERNEL, std::memory_order_release);
-  next_slot_ = next_slot_ + 1 == ring_frames_ ? 0 : next_slot_ + 1;
+}
+
+// Another core wrote the frame. It can cross over while the one before it is in the RTL.
+void Receiver::prefetch_frame() const {
+  constexpr std::size_t kCacheLineBytes = 64;
+  const std::size_t end = slot()->tp_mac + slot()->tp_snaplen;
+  for (std::size_t at = kCacheLineBytes; at < end; at += kCacheLineBytes) {
+    __builtin_prefetch(reinterpret_cast<const std::uint8_t*>(slot()) + at);
+  }
 }
 
 std::uint8_t* Receiver::fetch_oversized(const tpacket2_hdr& header) {

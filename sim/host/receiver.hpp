@@ -36,6 +36,7 @@ class Receiver {
 
  private:
   [[nodiscard]] tpacket2_hdr* slot() const;
+  void prefetch_frame() const;
   std::uint8_t* fetch_oversized(const tpacket2_hdr& header);
 
   Descriptor socket_;
