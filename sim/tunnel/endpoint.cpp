@@ -44,15 +44,18 @@ Endpoint::Endpoint(const EndpointSettings& settings, InnerPort& inner, OuterPort
 void Endpoint::from_inner(Bytes packet, Nanos now_ns) {
   if (!channel_.ready()) return void(++count_.dropped_no_peer);
   if (packet.size() > mtu_bytes_) return void(++count_.dropped_too_big);
-  if (is_syn(packet)) {
-    const auto copy = std::span(syn_).first(packet.size());
-    std::ranges::copy(packet, copy.begin());
-    count_.clamped_packets += clamp_mss(copy, mtu_bytes_);
-    packet = copy;
-  }
   ++count_.accepted_packets;
   count_.accepted_bytes += packet.size();
-  encoder_->push(packet, now_ns);
+  encoder_->push(clamped(packet), now_ns);
+}
+
+// In a copy, since the decoder still needs the bytes that it lends.
+Bytes Endpoint::clamped(Bytes packet) {
+  if (!is_syn(packet)) return packet;
+  const auto copy = std::span(syn_).first(packet.size());
+  std::ranges::copy(packet, copy.begin());
+  count_.clamped_packets += clamp_mss(copy, mtu_bytes_);
+  return copy;
 }
 
 void Endpoint::titrate(std::span<std::uint8_t> packet, Nanos time_ns) {
@@ -74,10 +77,9 @@ void Endpoint::from_outer(Bytes datagram, const Address& from, Nanos now_ns) {
 }
 
 void Endpoint::deliver(std::span<std::uint8_t> packet, Nanos /*time_ns*/) {
-  count_.clamped_packets += clamp_mss(packet, mtu_bytes_);
   ++count_.delivered_packets;
   count_.delivered_bytes += packet.size();
-  inner_.deliver(packet);
+  inner_.deliver(clamped(packet));
 }
 
 // In this order, the titrator's times never decrease.
@@ -96,7 +98,8 @@ Nanos Endpoint::next_event_ns() const {
 
 void Endpoint::set_code(const codec::EncoderSettings& encoder,
                         const codec::DecoderSettings& decoder) {
-  (void)encoder;
+  encoder_->change(encoder, now_ns_);
+  decoder_->change(decoder, now_ns_);
   decoder_settings_ = decoder;
 }
 

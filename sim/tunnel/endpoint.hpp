@@ -57,6 +57,7 @@ class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
     Endpoint& owner;
   };
 
+  Bytes clamped(Bytes packet);
   void titrate(std::span<std::uint8_t> packet, Nanos time_ns);
   void accept(const host::Frame& frame) override;
   void transmit(Bytes packet);
@@ -73,9 +74,9 @@ class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
   SecureChannel channel_;
   Outlet<&Endpoint::titrate> encoded_{*this};
   Outlet<&Endpoint::deliver> decoded_{*this};
-  std::unique_ptr<codec::Coder> encoder_;
+  std::unique_ptr<codec::HostEncoder> encoder_;
   codec::DecoderSettings decoder_settings_;
-  std::unique_ptr<codec::Coder> decoder_;
+  std::unique_ptr<codec::HostDecoder> decoder_;
   std::map<std::string, std::uint64_t> earlier_decoders_;
   std::unique_ptr<host::RtlBlock> titrator_;
   std::array<std::uint8_t, codec::kMaxPacketBytes> syn_{};

@@ -22,6 +22,10 @@ codec::EncoderSettings encoder_settings(const Request& request) {
   settings.generation_size = request.number<unsigned>("generation_size");
   settings.repair_count = request.number<unsigned>("repair_count");
   settings.timeout_ns = request.number("timeout_ns");
+  settings.interleave = request.number<unsigned>("interleave");
+  settings.threshold_bytes = request.number<unsigned>("threshold_bytes");
+  settings.defer_generations = request.number<unsigned>("defer_generations");
+  settings.defer_ns = request.number("defer_ns");
   return settings;
 }
 

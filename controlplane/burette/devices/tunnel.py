@@ -21,6 +21,10 @@ class Code:
     generation_size: int
     repair_count: int
     timeout_ns: int
+    interleave: int
+    threshold_bytes: int
+    defer_generations: int
+    defer_ns: int
     in_order: bool
     max_wait_ns: int
     pace_bps: int

@@ -26,8 +26,14 @@ _STALL_S = 30.0
 _SETTLING_S = 60.0
 _LINK_HEADROOM = 1.4  # for headers, repair and the TCP stream
 _GENERATIONS_TO_WRAP = 100
-# Generation, repair, and the share of the link's rate. The last overloads the titrator.
-_CODES = ((60, 6, 1.0), (8, 2, 1.0), (255, 30, 0.95), (30, 15, 0.75))
+_CODE_KEYS = ("generation", "repair", "interleave", "threshold", "defer")
+# The share of the link's rate, and the code. The last overloads the titrator.
+_CHANGES = (
+    (1.0, (60, 6, 1, "0 B", "0 s")),
+    (1.0, (8, 2, 8, "80 B", "0 s")),
+    (0.95, (255, 30, 1, "0 B", "20 ms")),
+    (0.75, (30, 15, 1, "0 B", "0 s")),
+)
 
 
 @dataclass(frozen=True)
@@ -140,10 +146,9 @@ class _Rounds:
             self._restart(first_victims[number] if number < 3 else [self._island])
             if not self._watch_until((number + 0.5) * soak.round_s):
                 break
-            generation, repair, share = _CODES[number % len(_CODES)]
+            share, code = _CHANGES[number % len(_CHANGES)]
             self._world.change(
-                f"coding.generation={generation}",
-                f"coding.repair={repair}",
+                *(f"coding.{key}={value}" for key, value in zip(_CODE_KEYS, code, strict=True)),
                 f"link.rate={round(share * soak.link_rate_bps)} b/s",
             )
             report.changes += 1
