@@ -153,7 +153,7 @@ std::vector<std::uint64_t> Client::fetch(std::size_t packets, std::uint64_t inte
   };
 
   for (int silent_rounds = 0; !missing.empty();) {
-    const std::set<std::uint32_t> asked = missing;
+    const std::vector<std::uint32_t> asked(missing.begin(), missing.end());
     for (const std::uint32_t first : asked) {
       Datagram request{{kFetch, test_, first}, {}};
       collect(transmit(&request, payload_bytes_) + interval_ns);
