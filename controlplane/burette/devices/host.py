@@ -136,8 +136,7 @@ class Host(NativeProgram):
 
     def replay(self, path: str, frames: Iterable[tuple[int, bytes]], until_ns: int) -> None:
         """Runs a path that has no interfaces in virtual time. Each frame comes with its time."""
-        for time_ns, frame in frames:
-            self.call("feed", path=path, time_ns=time_ns, frame=frame)
+        self.call_each("feed", ({"path": path, "time_ns": t, "frame": f} for t, f in frames))
         self.call("advance", path=path, time_ns=until_ns)
 
     def stage_counters(self, name: str) -> dict[str, int]:

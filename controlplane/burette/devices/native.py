@@ -4,15 +4,18 @@ import ctypes
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 from burette.errors import BuretteError
 
 _PR_SET_PDEATHSIG = 1
+_REPLIES_THAT_FIT_A_PIPE = 256
 _libc = ctypes.CDLL(None)
 
 
@@ -59,12 +62,23 @@ class NativeProgram:
         return self._process.pid
 
     def call(self, verb: str, **arguments: object) -> dict[str, str]:
-        words = [verb, *(f"{key}={_encode(value)}" for key, value in arguments.items())]
-        try:
-            self._requests.write(" ".join(words).encode() + b"\n")
-            status, _, reply = self._replies.readline().rstrip("\n").partition(" ")
-        except BrokenPipeError:
-            status, reply = "", ""
+        self._send(_request(verb, arguments))
+        return self._receive()
+
+    def call_each(self, verb: str, requests: Iterable[Mapping[str, object]]) -> None:
+        """Many requests with empty replies, without a round trip for each."""
+        remaining = iter(requests)
+        while batch := list(islice(remaining, _REPLIES_THAT_FIT_A_PIPE)):
+            self._send("".join(_request(verb, arguments) for arguments in batch))
+            for _ in batch:
+                self._receive()
+
+    def _send(self, requests: str) -> None:
+        with suppress(BrokenPipeError):  # the missing reply will tell
+            self._requests.write(requests.encode())
+
+    def _receive(self) -> dict[str, str]:
+        status, _, reply = self._replies.readline().rstrip("\n").partition(" ")
         if status == "error":
             raise BuretteError(reply)
         if status != "ok":
@@ -89,6 +103,10 @@ class NativeProgram:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _request(verb: str, arguments: Mapping[str, object]) -> str:
+    return " ".join([verb, *(f"{key}={_encode(value)}" for key, value in arguments.items())]) + "\n"
 
 
 def _encode(value: object) -> str:
