@@ -6,7 +6,7 @@ $(if $(word 2,$(CURDIR)),$(error Verilator cannot build under a path with a spac
 export PATH := $(VENV)/bin:$(PATH)
 
 # cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
-BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja
+BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja libsodium
 TEST_TOOLS := yosys=0.69 clang-tools=22 clang-22 actionlint isa-l
 CONDA_INSTALL := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py $(VENV)
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --root-user-action=ignore

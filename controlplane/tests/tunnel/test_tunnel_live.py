@@ -1,0 +1,110 @@
+"""`burette tunnel` between real interfaces, in private namespaces."""
+
+import base64
+import json
+import os
+from functools import partial
+
+import live_tunnel
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from burette.testbed.isolation import run_isolated
+
+pytestmark = [
+    pytest.mark.realtime,
+    pytest.mark.skipif(
+        not os.access("/dev/net/tun", os.R_OK | os.W_OK),
+        reason="this user cannot open /dev/net/tun",
+    ),
+]
+
+TIMESTAMP_OPTION_BYTES = 12
+
+
+@pytest.fixture(scope="module", params=[4, 6], ids=["over-ipv4", "over-ipv6"])
+def carried(request, tmp_path_factory):
+    job = partial(live_tunnel.carry, tmp_path_factory.mktemp("carry"), request.param)
+    return run_isolated(job) | {"overhead": {4: 20, 6: 40}[request.param] + 8 + 12 + 16}
+
+
+@pytest.fixture(scope="module")
+def operated(tmp_path_factory):
+    return run_isolated(partial(live_tunnel.operate, tmp_path_factory.mktemp("operate")))
+
+
+def test_tcp_of_both_versions_crosses_intact_with_a_clamped_mss(carried):
+    mtu = 1500 - carried["overhead"]
+    room = mtu - 20 - TIMESTAMP_OPTION_BYTES
+    assert carried["mtu"] == mtu
+    assert carried["transfers"] == [(True, room - 20), (True, room - 40)]
+
+
+def test_at_full_speed_the_tunnel_loses_nothing_that_it_does_not_count(carried):
+    world, island = carried["counters"]
+    for sender, receiver in ((world, island), (island, world)):
+        own_drops = sum(
+            counters[f"outer.dropped_{reason}_buffer"]
+            for counters, reason in ((sender, "send"), (receiver, "receive"))
+        )
+        assert sender["inner.accepted_packets"] > 2 * 20_000_000 / carried["mtu"]
+        assert own_drops or receiver["decoder.unrecovered_packets"] == 0
+        assert receiver["inner.dropped_refused"] == receiver["channel.dropped_forged"] == 0
+
+
+def test_a_packet_that_is_too_big_gets_its_reply(carried):
+    assert carried["learned"] == [carried["mtu"]] * 2
+
+
+def test_a_narrower_path_lowers_the_mtu_and_nothing_is_fragmented(carried):
+    mtu = 1400 - carried["overhead"]
+    assert carried["narrow_mtu"] == mtu
+    assert carried["narrow_transfer"] == (True, mtu - 60 - TIMESTAMP_OPTION_BYTES)
+    assert carried["router_fragments"] == carried["island_fragments"] == 0
+
+
+def test_a_wrong_key_passes_nothing_and_both_logs_say_so(operated):
+    assert not operated["wrong_key"]["up"]
+    assert operated["wrong_key"]["counters"]["inner.delivered_packets"] == 0
+    assert "Refused a handshake from 198.51.100.2:7373: wrong key" in operated["public"]
+    assert "No answer from 192.0.2.2:7373" in operated["public"]
+
+
+def test_each_end_comes_back_from_sigkill(operated):
+    assert operated["after_restarts"]
+
+
+def test_no_key_shows_in_a_log_a_metric_or_a_command_line(operated):
+    for key in operated["keys"]:
+        assert key[:16] not in operated["public"]
+        assert base64.b64decode(key).hex()[:16] not in operated["public"]
+
+
+def test_rate_and_code_change_by_command_and_by_reload(operated):
+    assert operated["set"].stdout == "burette0 now has code 30+5, titrated at 50 Mb/s.\n"
+    assert "coding.port cannot change" in operated["refused"].stderr
+    assert "burette0 is up" in operated["view"]
+    assert "code 30+7, titrated at 50 Mb/s" in operated["view"]
+    assert operated["after_changes"]
+
+
+def test_another_user_may_not_control_the_tunnel(operated):
+    if operated["stranger"] is None:
+        pytest.skip("only root can become another user")
+    assert operated["stranger"] == "Only root and the tunnel's own user may control it."
+
+
+def test_metrics_are_served_on_loopback_alone(operated):
+    families = text_string_to_metric_families(operated["metrics"])
+    values = {sample.name: sample.value for family in families for sample in family.samples}
+    assert (values["burette_up"], values["burette_rate_bits_per_second"]) == (1, 50e6)
+    assert values["burette_titrator_source_forwarded_bytes_total"] > 100_000
+    assert [line.split()[3] for line in operated["listeners"].splitlines()] == ["127.0.0.1:9373"]
+
+
+def test_a_short_soak_passes(burette):
+    result = burette("soak", "--duration=6s", "--rate=20Mb/s", "--json")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["faults"]) == (0, [])
+    assert report["restarts"] > 0
+    assert report["delivered_packets"] > 0
