@@ -41,6 +41,7 @@ module line_exit
   } extent_t;
 
   extent_t extents_q[ReorderWindow];
+  length_t lengths_q[ReorderWindow];  // a copy, since a block RAM has one read address
   logic gone_q[ReorderWindow];
   serial_t oldest_q, newest_q, top_serial;
   address_t head_offset_q, free_offset_q;
@@ -92,8 +93,8 @@ module line_exit
       order_o.offset = extents_q[index_t'(top_serial)].offset;
       order_o.free_offset = free_offset_q;
     end else if (retire) begin
-      order_o.free_offset = offset_after(free_offset_q, extents_q[index_t'(oldest_q)].length,
-                                         ring_words_i, WordShift);
+      order_o.free_offset =
+          offset_after(free_offset_q, lengths_q[index_t'(oldest_q)], ring_words_i, WordShift);
     end
   end
 
@@ -121,6 +122,7 @@ module line_exit
     if (push_o) free_offset_q <= order_o.free_offset;
     if (enter) begin
       extents_q[index_t'(newest_q)] <= '{length: head_i.length, offset: head_offset_q};
+      lengths_q[index_t'(newest_q)] <= head_i.length;
       newest_q <= newest_q + 1'b1;
     end
     if (enter || leave) gone_q[index_t'(leave ? top_serial : newest_q)] <= leave || head_i.lost;
