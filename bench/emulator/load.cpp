@@ -18,6 +18,7 @@ namespace {
 constexpr int kPriority = 20;
 constexpr int kSocketQueueBytes = 256 << 20;
 constexpr std::uint64_t kTickNs = 100'000;
+constexpr std::uint64_t kBulkTickNs = 500'000;  // wake-ups take time that the emulator could use
 constexpr std::size_t kBatch = 32;
 
 struct Label {
@@ -52,6 +53,7 @@ class Load {
   void offer() {
     const std::uint64_t start_ns = monotonic_ns();
     const double per_ns = static_cast<double>(settings_.packets) / settings_.duration_ns;
+    const std::uint64_t tick_ns = settings_.segments == 1 ? kTickNs : kBulkTickNs;
     while (sent_ < settings_.packets) {
       const std::uint64_t elapsed_ns = monotonic_ns() - start_ns;
       if (elapsed_ns > settings_.duration_ns + settings_.duration_ns / 20) return;
@@ -59,7 +61,7 @@ class Load {
       const std::size_t burst = std::min(due, sent_ + 8 * kBatch);
       while (sent_ < burst) send(std::min(burst - sent_, settings_.segments));
       receive();
-      if (sent_ == due) sleep_until(start_ns + elapsed_ns + kTickNs);
+      if (sent_ == due) sleep_until(start_ns + elapsed_ns + tick_ns);
     }
   }
 

@@ -30,20 +30,20 @@ def rows(soak_s: float) -> Iterator[list[str]]:
         # A tenth over the rate, where the machine allows, so that the queue overflows too.
         packets_per_s = min(1.1 * link.rate_bps / (8 * FULL_IP_BYTES), _MOST_PACKETS_PER_S)
         with subjects.burette(link) as running:
-            start_bytes, packets = _status_bytes(running, "VmRSS"), 0
+            start_bytes, packets = _resident_bytes(running), 0
             for number in range(rounds):
                 ip_bytes = LEAST_IP_BYTES if number % 2 else FULL_IP_BYTES
                 trial = running.load.offer(packets_per_s, _ROUND_S, ip_bytes)
                 packets += len(trial.sent_ns)
-            peak_bytes = _status_bytes(running, "VmHWM")
+            end_bytes = _resident_bytes(running)
         held_bytes = 2 * (link.rate_bps / 8 * link.delay_s + link.queue_bytes)
         yield [
             f"{link.rate_bps / 1e6:,.0f} Mb/s, {link.delay_s * 1e3:.0f} ms",
-            *(f"{size_bytes / 1e6:,.1f}" for size_bytes in (held_bytes, start_bytes, peak_bytes)),
+            *(f"{size_bytes / 1e6:,.1f}" for size_bytes in (held_bytes, start_bytes, end_bytes)),
             f"{rounds * _ROUND_S:.0f} s, {packets:,} packets",
         ]
 
 
-def _status_bytes(running: Running, name: str) -> int:
+def _resident_bytes(running: Running) -> int:
     status = Path(f"/proc/{running.processes[-1]}/status").read_text()
-    return 1024 * int(re.findall(rf"{name}:\s*(\d+) kB", status)[0])
+    return 1024 * int(re.findall(r"VmRSS:\s*(\d+) kB", status)[0])

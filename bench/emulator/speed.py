@@ -96,7 +96,8 @@ def _highest_packets_per_s(load: Load, link: Link, ip_bytes: int) -> tuple[float
 def _carried(trial: Trial, link: Link) -> bool:
     """Buffers can hide an overload for a second, but not the backlog at its end."""
     delays_ns = (trial.received_ns - trial.sent_ns)[-len(trial.sent_ns) // 20 :]
-    return not trial.lost and float(np.median(delays_ns)) < link.delay_s * 1e9 + _MOST_BACKLOG_NS
+    in_time = float(np.median(delays_ns)) < link.delay_s * 1e9 + _MOST_BACKLOG_NS
+    return in_time and not trial.lost and bool(np.all(np.diff(trial.received_ns) >= 0))
 
 
 def timing_cells(subject: Subject) -> list[str]:
