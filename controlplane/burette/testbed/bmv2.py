@@ -29,6 +29,7 @@ _START_TIMEOUT_S = 30.0
 _LOOPBACK_INDEX = 1
 _GLOBAL_SCOPE = 0
 _LATE_SHARE = 0.01
+_PRIORITY = 5
 
 
 def check_tools() -> None:
@@ -44,7 +45,7 @@ def real_time_priority() -> Iterator[None]:
     """For this thread and what it starts, if permitted: above other work, but below the host."""
     before = os.sched_getscheduler(0), os.sched_getparam(0)
     with suppress(PermissionError):
-        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(1))
+        os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(_PRIORITY))
     try:
         yield
     finally:

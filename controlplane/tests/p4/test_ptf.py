@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import ROOT
 
-SUITE = Path(__file__).parents[3] / "ptf-tests"
+SUITE = ROOT / "ptf-tests"
 
 
 @pytest.mark.bmv2

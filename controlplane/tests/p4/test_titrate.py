@@ -4,13 +4,12 @@ import asyncio
 import json
 import signal
 import subprocess
-import sys
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import finsy
 import pytest
 import trustme
+from support import BURETTE
 
 from burette.devices.native import spawn
 from burette.devices.p4.pipeline import compile_pipeline
@@ -19,7 +18,7 @@ from burette.testbed.bmv2 import running_bmv2
 pytestmark = pytest.mark.bmv2
 
 ADDRESS = "127.0.0.1:9559"
-TITRATE = [Path(sys.executable).with_name("burette"), "titrate", "--switch", ADDRESS]
+TITRATE = [BURETTE, "titrate", "--switch", ADDRESS]
 
 FOREIGN_PROGRAM = """
 #include <v1model.p4>
