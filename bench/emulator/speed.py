@@ -27,7 +27,8 @@ OPEN_LINK = Link(12e9, DELAY_S, 30_000_000)  # never the limit of a rate search
 TIMED_LINK = Link(320e6, DELAY_S, 2_000_000)
 
 _TIMED_LOAD = 0.98
-_TIMED_S = 5.0
+_TIMED_S = 2.0
+_TIMED_ROUNDS = 3
 _IDLE_S = 3.0
 _TRIAL_S = 1.0
 _SEARCHED_PACKETS_PER_S = (20e3, 2.56e6)
@@ -106,13 +107,17 @@ def timing_cells(subject: Subject) -> list[str]:
     with subject.start(link) as running:
         offer = partial(running.load.offer, _TIMED_LOAD * 1e9 / packet_ns, segments=1)
         offer(0.5)  # touches the memory
-        trial, own, machine = _cpu_during(running, partial(offer, _TIMED_S))
+        trials, own, machine = _cpu_during(
+            running, lambda: [offer(_TIMED_S) for _ in range(_TIMED_ROUNDS)]
+        )
         _, idle, _ = _cpu_during(running, partial(time.sleep, _IDLE_S))
-    errors_ns = np.abs(_errors_ns(trial, packet_ns if subject.limits else 0, link.delay_s * 1e9))
-    p50, p99 = (f"{error_ns / 1e3:,.0f}" for error_ns in np.percentile(errors_ns, [50, 99]))
+    ideal = (packet_ns if subject.limits else 0, link.delay_s * 1e9)
+    rounds = [np.percentile(np.abs(_errors_ns(trial, *ideal)), [50, 99]) for trial in trials]
+    p50, p99 = (f"{error_ns / 1e3:,.0f}" for error_ns in np.median(rounds, axis=0))
+    lost = sum(trial.lost for trial in trials)
     return [
         p50,
-        f"{p99} ({trial.lost} lost)" if trial.lost else p99,
+        f"{p99} ({lost} lost)" if lost else p99,
         f"{own:.0%}" if running.processes else "-",
         f"{machine:.0%}",
         f"{idle:.2%}" if running.processes else "-",
