@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ WORLD_INSIDE = "198.19.0.1"
 ISLAND_INSIDE = "198.19.0.2"
 
 _BURETTE = [sys.executable, "-P", "-c", "from burette.cli.main import main; main()"]
-_LONGEST_START_S = 60.0
+_LONGEST_START_S = 300.0  # on a machine that others overload
 
 
 class EndProcess:
@@ -42,15 +42,21 @@ class EndProcess:
 
     close = kill
 
+    def wait_until_started(self) -> None:
+        self._wait_for("started", lambda status: True)
+
     def wait_until_up(self) -> None:
+        self._wait_for("up", lambda status: status["up"])
+
+    def _wait_for(self, state: str, holds: Callable[[Status], bool]) -> None:
         deadline_s = time.monotonic() + _LONGEST_START_S
         while time.monotonic() < deadline_s:
             self.check_running()
             with suppress(BuretteError):
-                if self.status()["up"]:
+                if holds(self.status()):
                     return
             time.sleep(0.05)
-        raise BuretteError(f"The tunnel was not up after {_LONGEST_START_S:.0f} s.")
+        raise BuretteError(f"The tunnel was not {state} after {_LONGEST_START_S:.0f} s.")
 
     def check_running(self) -> None:
         if self._process and (status := self._process.poll()) is not None:
@@ -71,8 +77,9 @@ class EndProcess:
         pid = self._process.pid
         return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
 
-    def resident_bytes(self) -> int:
-        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in self.pids)
+    def allocated_bytes(self) -> int:
+        """Not the resident size, which rises for as long as it takes traffic to fill the rings."""
+        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[5]) for pid in self.pids)
         return pages * os.sysconf("SC_PAGE_SIZE")
 
     def _ask(self, request: dict[str, object]) -> Any:

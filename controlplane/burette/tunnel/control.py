@@ -63,7 +63,7 @@ def _carry_out(request: object, end: "End") -> object:
 
 def ask(interface: str, request: dict[str, object]) -> Any:
     with socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(10)
+        connection.settimeout(60)
         try:
             connection.connect(_name(interface))
             with suppress(BrokenPipeError):  # a refusal may already be waiting

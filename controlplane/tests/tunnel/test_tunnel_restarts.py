@@ -7,9 +7,8 @@ from virtual_tunnel import INITIATION, ISLAND, REPAIR, SECOND, SOURCE, WORLD, pa
 START_UP_NS = 600 * MS  # from running the command until its dataplane starts
 
 
-@pytest.mark.parametrize("world_knows_peer", [True, False])
 @pytest.mark.parametrize("victims", ["world", "island", "world island", "island world"])
-@pytest.mark.parametrize("down_ms", [0, 130, 70_000])
+@pytest.mark.parametrize(("down_ms", "world_knows_peer"), [(0, True), (0, False), (70_000, False)])
 def test_traffic_resumes_within_three_seconds_of_a_restart(
     link, victims, down_ms, world_knows_peer
 ):

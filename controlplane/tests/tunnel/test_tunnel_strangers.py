@@ -1,5 +1,7 @@
 """What someone without the key can achieve: a rise in a counter."""
 
+import random
+
 import pytest
 from support import MS
 from virtual_tunnel import (
@@ -14,6 +16,8 @@ from virtual_tunnel import (
     packet,
     packets,
 )
+
+from burette.devices.memory import peak_resident_bytes
 
 
 def assert_undisturbed(link, handshakes=1):
@@ -139,4 +143,15 @@ def test_packets_that_never_arrived_cannot_move_the_peer_later(link):
         link.world.receive(datagram)
     link.loses = lambda *_: False
     assert sorted(link.world.delivered) == packets(range(4))
+    assert_undisturbed(link)
+
+
+def test_no_flood_makes_memory_grow(link, old_initiations):
+    link.connect()
+    draw = random.Random(1)
+    before_bytes = peak_resident_bytes(link.world.program.pid)
+    for number in range(2000):
+        link.world.receive(bytes([SOURCE + number % 4]) + draw.randbytes(draw.randrange(9300)))
+        link.world.receive(draw.choice(old_initiations))
+    assert peak_resident_bytes(link.world.program.pid) - before_bytes < 500_000
     assert_undisturbed(link)

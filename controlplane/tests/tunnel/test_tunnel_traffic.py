@@ -48,6 +48,18 @@ def test_repair_that_was_held_for_ten_seconds_still_recovers(link):
     assert link.island.delivered[-1] == packet(0)
 
 
+def test_interleaved_deferred_and_uncoded_packets_all_pass_the_replay_window(link):
+    code = ["generation=8", "repair=2", "interleave=4", "threshold=100B", "defer_generations=3"]
+    link.connect(world=[f"coding.{setting}" for setting in code])
+    link.loses = lambda _, datagram: datagram[:2] == bytes([SOURCE, 5])
+    sent = [packet(number, 200 if number % 2 else 40) for number in range(640)]
+    link.world.send(sent)
+    link.run(2 * SECOND)
+    assert sorted(link.island.delivered) == sorted(sent)
+    assert link.island["decoder.recovered_packets"] == 40
+    assert link.island["decoder.uncoded_packets"] == 320
+
+
 def test_the_longest_datagram_just_fills_the_link(link):
     link.connect()
     link.world.send([packet(1, MTU), packet(2, MTU + 1)])

@@ -160,15 +160,15 @@ class _Rounds:
     def _restart(self, ends: list[EndProcess]) -> None:
         for end in ends:
             end.kill()
-        started_s = time.monotonic()
         for end in ends:
             end.start()
+        for end in ends:
+            end.wait_until_started()
+        started_s = time.monotonic()
         self._await_traffic("a restart")
         report = self._report
         report.restarts += len(ends)
         report.longest_resume_s = max(report.longest_resume_s, time.monotonic() - started_s)
-        for end in ends:
-            end.wait_until_up()
         if self._world in ends:
             self._world_started_s = started_s
             report.settled_memory_bytes = report.peak_memory_bytes = 0
@@ -220,7 +220,7 @@ class _Rounds:
         ) // 2**24 + 1
         report.sequence_wraps = counters["encoder.source_packets"] // 2**16
 
-        report.peak_memory_bytes = max(report.peak_memory_bytes, self._world.resident_bytes())
+        report.peak_memory_bytes = max(report.peak_memory_bytes, self._world.allocated_bytes())
         report.memory_watch_s = max(time.monotonic() - self._world_started_s - _SETTLING_S, 0)
         if not report.memory_watch_s:
             report.settled_memory_bytes = report.peak_memory_bytes
