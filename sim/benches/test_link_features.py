@@ -1,6 +1,7 @@
 """The link's loss, jitter, outages, burst credit and overhead, and changes while traffic flows."""
 
 import random
+from dataclasses import replace
 from itertools import groupby, pairwise
 from math import sqrt
 from statistics import fmean
@@ -8,7 +9,7 @@ from statistics import fmean
 import cocotb
 from cocotb import Param
 
-from burette.devices.link import LinkConfig
+from burette.devices.link import LinkConfig, change_writes
 
 from .harness.block import CLOCK_WRAP_NS, HURRIED, UNEVEN, bench
 from .harness.frames import plain
@@ -212,3 +213,14 @@ async def test_new_delay_spares_packets_in_flight_and_keeps_order(top, width):
     await link.finish()
     assert link.departures[-1] == (frames[-1], 6 * SLOT_NS + 10**9)
     assert link.times_ns[:-1] == [n * SLOT_NS for n in (4, 4, 4, 4, 5)]
+
+
+@bench()
+async def test_staged_settings_do_nothing_until_they_are_applied(top, width):
+    link = await LinkBench(top, width).start()
+    config = link.model.config
+    *staging, _ = change_writes(config, replace(config, rate_bps=1e6, delay_ns=5, outage=True))
+    await link.on_bus(lambda bus: [bus.write(*write) for write in staging])
+    await link.send(packets(2))
+    await link.finish()
+    assert link.times_ns == [SLOT_NS, 2 * SLOT_NS]
