@@ -14,7 +14,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
   { echo "The P4 tests need p4c-bm2-ss and simple_switch_grpc on PATH. The makers' packages are at" \
     "https://github.com/p4lang/p4c\#installing-packaged-versions-of-p4c"; false; }
 
-CXX_FILES = $(shell find hls sim -name '*.cpp' -o -name '*.hpp')
+CXX_FILES = $(shell find bench hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
 .PHONY: build demo test test-p4 lint format bench clean
@@ -48,6 +48,14 @@ lint: build $(VENV)/.test-tools
 	clang-format --dry-run --Werror $(CXX_FILES)
 	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
 	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
+
+# About an hour. Run it as root on an idle machine; each script says which peers it lacks.
+bench: build $(VENV)/.test-tools
+	cmake -S hls -B build/codec/bench -G Ninja -DCMAKE_BUILD_TYPE=Release -DBURETTE_BENCH=ON \
+	  -DCMAKE_PREFIX_PATH=$(VENV)
+	cmake --build build/codec/bench
+	build/codec/bench/codec_bench
+	for script in bench/*_bench.py; do python $$script || exit; done
 
 format: $(VENV)/.test-tools
 	ruff check --fix-only

@@ -1,5 +1,9 @@
-"""The one error that users are meant to read."""
+"""Errors as users are meant to read them."""
 
 
 class BuretteError(Exception):
     """Names the place, the cause and the way out, in one line."""
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"{error.filename or 'burette'}: {error.strerror or error}."

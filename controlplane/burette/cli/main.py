@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from burette.errors import BuretteError
+from burette.errors import BuretteError, describe_os_error
 
 # Each command's module in this package, and its heading in the help.
 _COMMANDS = {
@@ -57,4 +57,6 @@ def main() -> None:
     except BuretteError as error:
         sys.exit(str(error))
     except OSError as error:
-        sys.exit(f"{error.filename or 'burette'}: {error.strerror}.")
+        sys.exit(describe_os_error(error))
+    except KeyboardInterrupt:  # while a command was loading
+        sys.exit(130)

@@ -16,7 +16,7 @@ from burette.settings.modes import Mode
 from burette.testbed.chain import check_chain, host_mtu_bytes, running_chain
 from burette.testbed.namespaces import leave_host_network
 from burette.testbed.network import ISLAND, WORLD, host_pair
-from burette.testbed.programs import run_on_island, world_servers
+from burette.testbed.programs import ending_orphans, run_on_island, world_servers
 
 
 def shell(
@@ -38,6 +38,7 @@ def shell(
     leave_host_network()
     check_chain(scenario, mode)
     with (
+        ending_orphans(),
         host_pair(scenario, host_mtu_bytes(mode)) as network,
         running_chain(
             scenario, mode, WORLD.interface, ISLAND.interface, captures=captures

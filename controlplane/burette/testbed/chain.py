@@ -226,7 +226,7 @@ class Chain:
             f"{way}.decoder",
             in_order=coding.in_order(direction),
             max_wait_ns=nanoseconds(coding.wait),
-            pace_bps=round(coding.pace * direction.rate),
+            pace_bps=round(coding.pace * direction.peak_rate),
             port=coding.port,
         )
         return f"{way}.decoder"

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TypeVar, cast
 
 from burette.devices.native import spawn
-from burette.errors import BuretteError
+from burette.errors import BuretteError, describe_os_error
 from burette.testbed.namespaces import leave_host_network
 
 Result = TypeVar("Result")
@@ -62,3 +62,5 @@ def _work() -> None:
         send("result", job(lambda progress: send("progress", progress)))
     except BuretteError as error:
         send("error", str(error))
+    except OSError as error:
+        send("error", describe_os_error(error))

@@ -1,5 +1,6 @@
 """Runs users' own programs on the testbed's two hosts."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from burette.errors import BuretteError
 from burette.testbed.network import ISLAND, WORLD, Network
 
 _LONGEST_START_S = 3.0
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 def _environment(network: Network) -> dict[str, str]:
@@ -26,14 +28,16 @@ def _environment(network: Network) -> dict[str, str]:
 
 @contextmanager
 def world_servers(network: Network, command_lines: Sequence[str]) -> Iterator[None]:
-    """Enters once each has opened a socket, has ended, or has had a few seconds to start."""
+    """Enters once each has opened a socket, has failed, or has had a few seconds to start."""
     with ExitStack() as stack:
         with network.world.entered():
             for line in command_lines:
                 sockets = _count_sockets()
-                # In a PID namespace of its own, everything that the command starts ends with it.
+                # In a PID namespace of its own, all that the command starts ends with `server`.
+                # That stays on after the command, which may have left a daemon.
+                script = 'sh -c "$0" && exec sleep infinity'
                 server = spawn(
-                    ["unshare", "--pid", "--kill-child", "sh", "-c", line],
+                    ["unshare", "--pid", "--kill-child", "sh", "-c", script, line],
                     env=_environment(network),
                     stdin=subprocess.DEVNULL,
                     stdout=sys.stderr,
@@ -48,6 +52,20 @@ def world_servers(network: Network, command_lines: Sequence[str]) -> Iterator[No
                 if server.poll():
                     raise BuretteError(f"--world {line!r} failed with status {server.returncode}.")
         yield
+
+
+@contextmanager
+def ending_orphans() -> Iterator[None]:
+    """Afterwards ends every process that is left below this one: its network is gone."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    try:
+        yield
+    finally:
+        children = Path("/proc/thread-self/children")
+        while orphans := [int(pid) for pid in children.read_text().split()]:
+            for pid in orphans:
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
 
 
 def run_on_island(network: Network, command: Sequence[str]) -> int:

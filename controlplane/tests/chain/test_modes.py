@@ -101,3 +101,11 @@ def test_data_delay_covers_recovered_and_held_packets_over_1000_bytes(replay):
 def test_frames_that_are_not_ip_cross_a_coded_chain_uncoded(replay):
     arp = bytes.fromhex("ffffffffffff 020000000001 0806") + bytes(28)
     assert replay([(0, arp)], mode=Mode.TITRATED).frames == [(250 * MS + 28 * 500, arp)]
+
+
+def test_held_packets_are_paced_above_a_scheduled_rate_that_exceeds_the_nominal(replay):
+    frames = [(number * MS // 2, udp_frame(number, 1460)) for number in range(4000)]
+    schedule = '[{at = "0 s", rate = "64 Mb/s"}, {at = "100 ms", loss = "0%"}]'
+    out = replay(frames, "link.loss=3%", f"link.schedule={schedule}", mode=Mode.CODED)
+    assert out.counters["down.decoder"]["held_packets"] > 0
+    assert out.frames[-1][0] - frames[-1][0] < 252 * MS

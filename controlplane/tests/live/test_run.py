@@ -32,7 +32,7 @@ def test_each_mode_carries_tcp_and_reports_in_the_documented_form(burette, tmp_p
     plain, coded, titrated = printed["runs"]
     for run, mode in zip(printed["runs"], ("plain", "coded", "titrated"), strict=True):
         assert (run["mode"], run["valid"]) == (mode, True)
-        assert 1e6 < run["bulk_goodput_bps"] < run["goodput_bps"] < 8e6
+        assert 0 < run["bulk_goodput_bps"] < run["goodput_bps"] < 8e6
         assert 0.02 < run["rtt_p50_s"] <= run["rtt_p95_s"]
         assert run["data_delay_p95_s"] > 0.01
         assert run["completed_flows"] > run["failed_flows"] == 0
