@@ -63,12 +63,13 @@ SUBJECTS = {
 
 
 def rows(names: list[str]) -> Iterator[list[str]]:
+    # Timing comes first, since the machine stalls for some seconds after a rate search.
+    timings = {name: timing_cells(SUBJECTS[name]) for name in names if not SUBJECTS[name].why_not()}
     for name in names:
-        subject = SUBJECTS[name]
-        if reason := subject.why_not():
-            yield [name, f"skipped: {reason}"]
+        if name in timings:
+            yield [name, *rate_cells(SUBJECTS[name]), *timings[name]]
         else:
-            yield [name, *rate_cells(subject), *timing_cells(subject)]
+            yield [name, f"skipped: {SUBJECTS[name].why_not()}"]
 
 
 def rate_cells(subject: Subject) -> list[str]:
