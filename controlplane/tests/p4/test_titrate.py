@@ -5,11 +5,13 @@ import json
 import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import finsy
 import pytest
 import trustme
-from support import BURETTE
+from support import BURETTE, wait_until
 
 from burette.devices.native import spawn
 from burette.devices.p4.pipeline import compile_pipeline
@@ -54,9 +56,16 @@ def assert_refused(result, complaint):
 def titrating(*options, scenario="geo-16"):
     """Yields the command once it has shown counters. `timeout` ends a test that waits in vain."""
     command = ["timeout", "300", *TITRATE, scenario, "--ports", "1:2", "--json", *options]
-    with spawn(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with (
+        NamedTemporaryFile() as output,  # a pipe would fill, and stop the command
+        spawn(command, stdout=output, stderr=subprocess.PIPE, text=True) as process,
+    ):
         try:
-            assert list(json.loads(process.stdout.readline())["links"]) == ["1:2 down", "1:2 up"]
+            readings = Path(output.name)
+            wait_until(lambda: "\n" in readings.read_text() or process.poll() is not None, 300)
+            assert process.poll() is None, process.stderr.read()
+            first = json.loads(readings.read_text().splitlines()[0])
+            assert list(first["links"]) == ["1:2 down", "1:2 up"]
             yield process
         finally:
             process.terminate()
