@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.20)
 project(burette_codec LANGUAGES CXX)
 
 option(BURETTE_TESTS "Build the programs that the tests drive" OFF)
+option(BURETTE_FUZZ "Build the fuzzer; needs Clang and -fsanitize=fuzzer-no-link" OFF)
 option(BURETTE_BENCH "Build the benchmarks" OFF)
 
 # No -m flags: each form turns on its own instructions, for its own functions alone.
@@ -22,8 +23,15 @@ if(BURETTE_BENCH)
 endif()
 
 if(BURETTE_TESTS)
-  foreach(program codec_driver kernel_probe)
-    add_executable(${program} tests/${program}.cpp)
+  add_executable(codec_driver tests/codec_driver.cpp tests/allocations.cpp)
+  add_executable(kernel_probe tests/kernel_probe.cpp)
+  add_executable(fuzz_replay tests/fuzz_replay.cpp tests/decoder_fuzzer.cpp tests/allocations.cpp)
+  foreach(program codec_driver kernel_probe fuzz_replay)
     target_link_libraries(${program} PRIVATE burette_codec)
   endforeach()
+endif()
+
+if(BURETTE_FUZZ)
+  add_executable(decoder_fuzzer tests/decoder_fuzzer.cpp tests/allocations.cpp)
+  target_link_libraries(decoder_fuzzer PRIVATE burette_codec -fsanitize=fuzzer)
 endif()

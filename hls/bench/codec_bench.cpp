@@ -1,8 +1,8 @@
 // Times the codec beside ISA-L on one core, and prints the rates of source bytes and their ratio.
 //
-// Burette always goes through its whole host interface: headers, a copy into its store and a copy
-// to the sink. ISA-L works in place on buffers that are already filled, except in the task that
-// says otherwise. Both decoders' results are checked.
+// Burette always goes through its whole host interface: headers, bookkeeping, a copy into its store
+// and a call of the sink. ISA-L works in place on buffers that are already filled. Both decoders'
+// results are checked.
 #include <endian.h>
 #include <isa-l/erasure_code.h>
 
@@ -26,7 +26,8 @@ using Bytes = std::vector<std::uint8_t>;
 
 constexpr int kPacketBytes = 1400;
 constexpr int kWarmUpPackets = 30'000;
-constexpr int kRounds = 101;
+constexpr int kRounds = 301;
+constexpr int kSlowRounds = 11;
 constexpr int kGenerationsPerRound = 20;
 
 struct Code {
@@ -117,6 +118,7 @@ class IsalCodec {
         matrix_(work.packets.size() * size_),
         square_(size_ * size_),
         inverse_(size_ * size_),
+        rest_(2 * work.lost.size() * kPaddedRow),
         recipes_(work.lost.size() * size_),
         encode_tables_(32 * size_ * work.code.repair),
         decode_tables_(32 * recipes_.size()),
@@ -131,25 +133,19 @@ class IsalCodec {
     gf_gen_cauchy1_matrix(matrix_.data(), size + repair, size);
     ec_init_tables(size, repair, &matrix_[size_ * size_], encode_tables_.data());
     encode();
-    decode();
-    for (std::size_t i = 0; i < work.lost.size(); ++i) {
-      const std::span made(buffers_[work.packets.size() + i], kPacketBytes);
-      require(std::ranges::equal(made, work.packets[work.lost[i]]), "ISA-L decoded wrong bytes");
+    for (const auto way : {&IsalCodec::decode, &IsalCodec::decode_by_submatrix}) {
+      (this->*way)();
+      for (std::size_t i = 0; i < work.lost.size(); ++i) {
+        const std::span made(buffers_[work.packets.size() + i], kPacketBytes);
+        require(std::ranges::equal(made, work.packets[work.lost[i]]), "ISA-L decoded wrong bytes");
+        std::ranges::fill(made, 0);
+      }
     }
   }
 
   void encode() {
     ec_encode_data(kPacketBytes, work_.code.size, work_.code.repair, encode_tables_.data(),
                    buffers_.data(), &buffers_[size_]);
-  }
-
-  // With the two copies of each source packet that Burette makes: one to keep, one to send.
-  void encode_stream() {
-    for (std::size_t i = 0; i < size_; ++i) {
-      std::ranges::copy(work_.packets[i], buffers_[i]);
-      std::ranges::copy(work_.packets[i], buffers_.back());
-    }
-    encode();
   }
 
   void decode() {
@@ -165,6 +161,32 @@ class IsalCodec {
     decode_with_last_inverse();
   }
 
+  // Inverts only the lost packets' columns of the repair rows. The recipes are that inverse times
+  // the rest of those rows, a product that ISA-L's own vector code makes.
+  void decode_by_submatrix() {
+    const std::size_t count = work_.lost.size();
+    const std::size_t kept = size_ - count;
+    std::uint8_t* rows[kMaxGenerationSize];
+    std::uint8_t* products[kMaxGenerationSize];
+    for (std::size_t row = 0; row < count; ++row) {
+      const std::uint8_t* repair = &matrix_[work_.arrived[kept + row] * size_];
+      for (std::size_t i = 0; i < count; ++i) square_[row * count + i] = repair[work_.lost[i]];
+      rows[row] = &rest_[row * kPaddedRow];
+      products[row] = &rest_[(count + row) * kPaddedRow];
+      for (std::size_t i = 0; i < kept; ++i) rows[row][i] = repair[work_.arrived[i]];
+      for (std::size_t i = 0; i < count; ++i) rows[row][kept + i] = i == row;
+    }
+    require(gf_invert_matrix(square_.data(), inverse_.data(), lost()) == 0,
+            "ISA-L found its submatrix singular");
+    ec_init_tables(lost(), lost(), inverse_.data(), decode_tables_.data());
+    ec_encode_data(kPaddedRow, lost(), lost(), decode_tables_.data(), rows, products);
+    for (std::size_t row = 0; row < count; ++row) {
+      std::copy_n(products[row], size_, &recipes_[row * size_]);
+    }
+    ec_init_tables(work_.code.size, lost(), recipes_.data(), decode_tables_.data());
+    decode_with_last_inverse();
+  }
+
   void decode_with_last_inverse() {
     ec_encode_data(kPacketBytes, work_.code.size, lost(), decode_tables_.data(), survivors_.data(),
                    &buffers_[work_.packets.size()]);
@@ -173,12 +195,14 @@ class IsalCodec {
  private:
   // An odd number of cache lines, so that the buffers spread over the cache's sets.
   static constexpr std::size_t kStride = 1472;
+  // Holds a row of every code here. On fewer bytes, ISA-L falls back to scalar code.
+  static constexpr std::size_t kPaddedRow = 64;
 
   [[nodiscard]] int lost() const { return static_cast<int>(work_.lost.size()); }
 
   const Workload& work_;
   std::size_t size_;
-  Bytes matrix_, square_, inverse_, recipes_, encode_tables_, decode_tables_, memory_;
+  Bytes matrix_, square_, inverse_, rest_, recipes_, encode_tables_, decode_tables_, memory_;
   std::vector<std::uint8_t*> buffers_, survivors_;
 };
 
@@ -195,11 +219,12 @@ double median(std::vector<double> values) {
 }
 
 // The two take turns, so that both meet the same noise.
-void compare(const char* task, Code code, const auto& burette, const auto& isal) {
+void compare(const char* task, Code code, const auto& burette, const auto& isal,
+             int rounds = kRounds) {
   std::vector<double> ours;
   std::vector<double> theirs;
   std::vector<double> ratios;
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     ours.push_back(rate_gbps(code, burette));
     theirs.push_back(rate_gbps(code, isal));
     ratios.push_back(ours.back() / theirs.back());
@@ -212,21 +237,17 @@ void compare(const char* task, Code code, const auto& burette, const auto& isal)
 
 int main() try {
   const Form form = best_form();
-  std::printf("form %s, %d-byte packets, median of %d rounds\n", std::string(name(form)).c_str(),
-              kPacketBytes, kRounds);
+  std::printf("form %s, %d-byte packets, medians\n", std::string(name(form)).c_str(), kPacketBytes);
   std::printf("%-6s %-28s %12s %10s %6s\n", "code", "task", "Burette Gb/s", "ISA-L Gb/s", "ratio");
   for (const Code code : {Code{30, 6}, Code{60, 6}, Code{60, 30}}) {
     const Workload work(code);
     BuretteCodec burette(work, form);
     IsalCodec isal(work);
     compare("encode", code, [&] { burette.encode(); }, [&] { isal.encode(); });
-    compare(
-        "encode, ISA-L copying too", code, [&] { burette.encode(); },
-        [&] { isal.encode_stream(); });
-    compare("decode", code, [&] { burette.decode(); }, [&] { isal.decode(); });
-    compare(
-        "decode, ISA-L not inverting", code, [&] { burette.decode(); },
-        [&] { isal.decode_with_last_inverse(); });
+    const auto decode = [&] { burette.decode(); };
+    compare("decode, whole inverse", code, decode, [&] { isal.decode(); }, kSlowRounds);
+    compare("decode, submatrix inverse", code, decode, [&] { isal.decode_by_submatrix(); });
+    compare("decode, inverse given", code, decode, [&] { isal.decode_with_last_inverse(); });
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "codec_bench: %s\n", error.what());

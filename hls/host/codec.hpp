@@ -15,13 +15,14 @@
 namespace burette::codec {
 
 // Writable bytes before every packet given to a sink, for outer headers.
-inline constexpr std::size_t kHeadroomBytes = 64;
+inline constexpr std::size_t kHeadroomBytes = 48;
 
 class PacketSink {
  public:
   virtual ~PacketSink() = default;
 
-  // The packet is lent for the call and may be overwritten. Times never decrease.
+  // The packet is lent for the call. It is the coder's own copy, from which repair is made and
+  // losses are recovered: a sink may write to the headroom only. Times never decrease.
   // A sink must not push to or advance the coder that called it.
   virtual void accept(std::span<std::uint8_t> packet, std::uint64_t time_ns) = 0;
 };

@@ -36,6 +36,10 @@ struct Avx2Mac {
     _mm256_storeu_si256(halves + 1, word.second);
   }
 
+  static void store_head(Beat& beat, const Word& word) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i_u*>(beat.bytes), word.first);
+  }
+
   static Factor factor(std::uint8_t coefficient) {
     return {_mm256_load_si256(reinterpret_cast<const __m256i*>(&kNibbleProducts.of[coefficient]))};
   }
@@ -57,7 +61,8 @@ struct Avx2Mac {
     __m256i first = sum.first ^ _mm256_shuffle_epi8(table, nibbles.first);
     __m256i second = sum.second ^ _mm256_shuffle_epi8(table, nibbles.second);
     // Keeps the compiler from regrouping the additions, which takes registers that the sums need.
-    asm("" : "+x"(first), "+x"(second));
+    asm("" : "+x"(first));
+    asm("" : "+x"(second));
     return {first, second};
   }
 };

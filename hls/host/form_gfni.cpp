@@ -19,6 +19,7 @@ struct GfniMac {
 
   static Word load(const Beat& beat) { return _mm512_loadu_si512(beat.bytes); }
   static void store(Beat& beat, Word word) { _mm512_storeu_si512(beat.bytes, word); }
+  static void store_head(Beat& beat, Word word) { store(beat, word); }
   static Factor factor(std::uint8_t coefficient) { return kAffineMatrices.of[coefficient]; }
   static Operand operand(Word word) { return word; }
 

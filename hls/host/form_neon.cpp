@@ -19,6 +19,7 @@ struct NeonMac {
 
   static Word load(const Beat& beat) { return vld1q_u8_x4(beat.bytes); }
   static void store(Beat& beat, const Word& word) { vst1q_u8_x4(beat.bytes, word); }
+  static void store_head(Beat& beat, const Word& word) { vst1q_u8(beat.bytes, word.val[0]); }
   static const Factor& factor(std::uint8_t coefficient) { return kNibbleProducts.of[coefficient]; }
 
   static Operand operand(const Word& word) {

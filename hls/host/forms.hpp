@@ -17,6 +17,7 @@
 
 #include "host/codec.hpp"
 #include "host/factor_tables.hpp"
+#include "host/packet_lender.hpp"
 #include "host/prefix_bytes.hpp"
 #include "kernels/beat.hpp"
 #include "kernels/coefficients.hpp"

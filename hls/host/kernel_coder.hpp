@@ -1,4 +1,4 @@
-// Puts a kernel behind the Coder interface: cuts packets into beats, and joins beats into packets.
+// Puts a kernel behind the Coder interface: cuts packets into beats on their way in.
 #pragma once
 
 #include "host/forms.hpp"
@@ -6,34 +6,6 @@
 #include "kernels/encoder.hpp"
 
 namespace burette::codec {
-
-template <class Mac>
-class PacketJoiner {
- public:
-  explicit PacketJoiner(PacketSink& sink) : sink_(sink) {}
-
-  void begin(const Envelope& envelope, Beat* /*body*/) {
-    std::uint8_t* start = &buffer_[kBodyOffset - envelope.prefix_bytes];
-    write_prefix(start, envelope.prefix);  // the body overwrites what is not wanted of it
-    packet_ = {start, envelope.prefix_bytes + envelope.body_bytes};
-    time_ns_ = envelope.time_ns;
-  }
-
-  void put(unsigned number, const typename Mac::Word& beat) {
-    Mac::store(reinterpret_cast<Beat*>(&buffer_[kBodyOffset])[number], beat);
-  }
-
-  void end() { sink_.accept(packet_, time_ns_); }
-
- private:
-  static constexpr std::size_t kBeat = kBeatBytes;
-  static constexpr std::size_t kBodyOffset = beats_for(kHeadroomBytes + kRepairPrefixBytes) * kBeat;
-
-  PacketSink& sink_;
-  std::span<std::uint8_t> packet_;
-  std::uint64_t time_ns_ = 0;
-  alignas(kBeatBytes) std::uint8_t buffer_[kBodyOffset + kMaxBodyBeats * kBeat]{};
-};
 
 template <class Mac, template <class> class Kernel, class Settings>
 class KernelCoder final : public Adjustable<Settings> {
@@ -46,8 +18,15 @@ class KernelCoder final : public Adjustable<Settings> {
   }
 
   void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
+    // Both ends are read first, and can be on their way while the kernel does its bookkeeping.
+    if (packet.size() > 2 * std::size_t{kBeatBytes}) {
+      for (std::size_t beat = 0; beat < 3; ++beat) __builtin_prefetch(&packet[beat * kBeatBytes]);
+      __builtin_prefetch(packet.last(kBeatBytes).data());
+      __builtin_prefetch(&packet.back());
+    }
     const auto bytes = static_cast<unsigned>(std::min<std::size_t>(packet.size(), UINT32_MAX));
-    const unsigned body_bytes = kernel_.begin(read_prefix(packet), bytes, now_ns, out_);
+    const Intake intake = kernel_.begin(read_prefix(packet), bytes, now_ns, out_);
+    const unsigned body_bytes = intake.bytes;
     if (body_bytes == 0) return;
 
     const Beat* body = as_beats(packet.last(body_bytes).data());
@@ -60,11 +39,11 @@ class KernelCoder final : public Adjustable<Settings> {
       std::memcpy(&tail_[0].bytes[kBeatBytes - rest], body, rest);
     }
     for (unsigned number = 0; number < whole; ++number) {
-      kernel_.put(number, Mac::load(body[number]), out_);
+      kernel_.put(intake, number, Mac::load(body[number]), out_);
     }
     if (rest != 0)
-      kernel_.put(whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
-    kernel_.end(out_);
+      kernel_.put(intake, whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
+    kernel_.end(intake, out_);
   }
 
   void change(const Settings& settings, std::uint64_t now_ns) override {
@@ -84,7 +63,7 @@ class KernelCoder final : public Adjustable<Settings> {
   }
 
   alignas(kBeatBytes) Beat tail_[2]{};
-  PacketJoiner<Mac> out_;
+  PacketLender out_;
   Kernel<Mac> kernel_;
 };
 

@@ -25,10 +25,10 @@ inline Prefix read_prefix(std::span<const std::uint8_t> packet) {
   return {be64toh(wire.header), be32toh(wire.head)};
 }
 
-inline void write_prefix(std::uint8_t* bytes, Prefix prefix) {
+inline void write_prefix(std::uint8_t* bytes, Prefix prefix, unsigned count) {
   const Prefix wire{htobe64(prefix.header), htobe32(prefix.head)};
-  std::memcpy(bytes, &wire.header, kHeaderBytes);
-  std::memcpy(bytes + kHeaderBytes, &wire.head, kHeadBytes);
+  if (count >= kHeaderBytes) std::memcpy(bytes, &wire.header, kHeaderBytes);
+  if (count == kRepairPrefixBytes) std::memcpy(bytes + kHeaderBytes, &wire.head, kHeadBytes);
 }
 
 }  // namespace burette::codec

@@ -37,6 +37,15 @@ struct Envelope {
   std::uint64_t time_ns;
 };
 
+// What a kernel's `begin` says of a packet. The caller hands it back with each beat and with `end`,
+// and so it can stay in registers.
+struct Intake {
+  unsigned bytes = 0;         // how many of the packet's last bytes to `put`; 0 if it is dropped
+  std::uint32_t address = 0;  // in the kernel's store, of the beat before the body
+  unsigned rows = 0;          // of the encoder's running sums that it joins, and at which index
+  unsigned index = 0;
+};
+
 inline constexpr std::uint64_t kNeverNs = UINT64_MAX;
 
 // Saturates, so that a deadline beyond the clock's end does not fall into the past.

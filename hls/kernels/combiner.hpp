@@ -47,8 +47,9 @@ class Combiner {
       if (rows < kRows) return combine<kRows - 1>(store, rows, terms, body_bytes);
     }
     const unsigned beats = symbol_beats(body_bytes);
-    for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {
-      combine_beat<kRows>(store, terms, beat);
+    combine_beat<kRows, true>(store, terms, 0);
+    for (unsigned beat = 1; beat < kMaxSymbolBeats && beat < beats; ++beat) {
+      combine_beat<kRows, false>(store, terms, beat);
     }
   }
 
@@ -62,7 +63,7 @@ class Combiner {
     std::uint32_t beats;
   };
 
-  template <unsigned kRows>
+  template <unsigned kRows, bool kHead>
   void combine_beat(const Beat* store, unsigned terms, unsigned beat) {
     typename Mac::Word sums[kRows];
 #pragma GCC unroll 16
@@ -78,7 +79,9 @@ class Combiner {
       }
     }
 #pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) Mac::store(sums_[row][beat], sums[row]);
+    for (unsigned row = 0; row < kRows; ++row) {
+      kHead ? Mac::store_head(sums_[row][0], sums[row]) : Mac::store(sums_[row][beat], sums[row]);
+    }
   }
 
   Term terms_[kMaxTerms]{};

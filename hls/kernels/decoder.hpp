@@ -18,10 +18,8 @@ class Decoder {
  public:
   explicit Decoder(const DecoderSettings& settings) { sequencer_.change(settings); }
 
-  // Starts a packet. Returns how many of its last bytes to `put` before `end`, or 0 if it is
-  // dropped.
   template <class Out>
-  unsigned begin(const Prefix& first_bytes, unsigned bytes, std::uint64_t now_ns, Out& out) {
+  Intake begin(const Prefix& first_bytes, unsigned bytes, std::uint64_t now_ns, Out& out) {
     advance(now_ns, out);
     ++counters_.received_packets;
     if (bytes < kHeaderBytes) return drop(counters_.dropped_truncated);
@@ -36,19 +34,19 @@ class Decoder {
     if (body_bytes > kMaxPacketBytes) return drop(counters_.dropped_oversize);
 
     if (is_uncoded) return begin_uncoded(body_bytes);
-    position_ = solver_.store().position();
     return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes.head, body_bytes);
   }
 
   template <class Out>
-  void put(unsigned number, const typename Mac::Word& beat, Out& /*out*/) {
-    Mac::store(solver_.store().fresh(symbol_.address + 1 + number), beat);
+  void put(const Intake& packet, unsigned number, const typename Mac::Word& beat, Out& /*out*/) {
+    Mac::store((solver_.store().beats() + packet.address + 1)[number], beat);
   }
 
   template <class Out>
-  void end(Out& out) {
+  void end(const Intake& /*packet*/, Out& out) {
     Deliver<Out> deliver{solver_.store().beats(), out};
     if (header_.kind == kUncodedKind) return deliver(symbol_, sequencer_.now_ns());
+    if (slot_ != newest_slot_) newest_slot_ = GenerationTable::kAbsent;
     if (header_.kind == kSourceKind) {
       end_source(table_[slot_], deliver);
     } else {
@@ -100,9 +98,9 @@ class Decoder {
     }
   };
 
-  static unsigned drop(std::uint64_t& reason) {
+  static Intake drop(std::uint64_t& reason) {
     ++reason;
-    return 0;
+    return {};
   }
 
   [[nodiscard]] Place place() const { return {header_.tag, header_.sequence_or_key}; }
@@ -113,6 +111,17 @@ class Decoder {
            (record.solved && index >= record.size);
   }
 
+  // A generation that follows a whole one takes over its room. The store then stays in a near
+  // cache, and lasts longer for the generations that do need it.
+  void open_generation() {
+    if (newest_slot_ != GenerationTable::kAbsent && sequencer_.idle() &&
+        table_[newest_slot_].is_whole_before(header_)) {
+      solver_.release(table_[newest_slot_]);
+    }
+    newest_slot_ = slot_ = table_.create(header_.tag);
+    solver_.open(table_[slot_]);
+  }
+
   bool has_refused_enough() {
     if (refusals_ == 0) first_refusal_ns_ = sequencer_.now_ns();
     if (refusals_ < kRefusals) ++refusals_;
@@ -120,40 +129,42 @@ class Decoder {
   }
 
   // It has no sequence number, so it neither waits nor is waited for.
-  unsigned begin_uncoded(unsigned body_bytes) {
+  Intake begin_uncoded(unsigned body_bytes) {
     const UncodedFilter::Verdict verdict = uncoded_.admit(header_);
     if (verdict == UncodedFilter::Verdict::kDuplicate) return drop(counters_.dropped_duplicate);
     if (verdict == UncodedFilter::Verdict::kLate) return drop(counters_.dropped_late);
     ++counters_.uncoded_packets;
     symbol_ = {solver_.store().kPassingAddress, static_cast<std::uint16_t>(body_bytes)};
-    return body_bytes;
+    return {body_bytes, symbol_.address};
   }
 
   template <class Out>
-  unsigned begin_source(unsigned body_bytes, Out& out) {
+  Intake begin_source(unsigned body_bytes, Out& out) {
     const unsigned index = header_.index_or_size;
     if (index >= kMaxGenerationSize) return drop(counters_.dropped_inconsistent);
     slot_ = table_.find(header_.tag);
     const bool absent = slot_ == GenerationTable::kAbsent;
     if (absent ? table_.has_outlived(header_.tag) : source_contradicts(table_[slot_])) {
       if (!absent && table_[slot_].stray && sequencer_.expects(place())) {
-        table_.renew(slot_, header_.tag, position_);
+        table_.renew(slot_, header_.tag);
+        solver_.open(table_[slot_]);
       } else if (has_refused_enough()) {
         Deliver<Out> deliver{solver_.store().beats(), out};
         sequencer_.restart(deliver);
         table_.clear();
-        slot_ = table_.create(header_.tag, position_);
+        open_generation();
       } else {
         return drop(absent ? counters_.dropped_late : counters_.dropped_inconsistent);
       }
     } else if (absent) {
-      slot_ = table_.create(header_.tag, position_);
+      open_generation();
     } else if (table_[slot_].has(index)) {
       return drop(counters_.dropped_duplicate);
     }
     refusals_ = 0;
+    position_ = solver_.store().position();
     symbol_ = solver_.store().append(make_head(body_bytes, header_.sequence_or_key), body_bytes);
-    return body_bytes;
+    return {body_bytes, symbol_.address};
   }
 
   template <class Out>
@@ -172,13 +183,13 @@ class Decoder {
     recover(record, deliver);
   }
 
-  unsigned begin_repair(Head coded_head, unsigned body_bytes) {
+  Intake begin_repair(Head coded_head, unsigned body_bytes) {
     const unsigned size = header_.index_or_size;
     if (size == 0) return drop(counters_.dropped_inconsistent);
     slot_ = table_.find(header_.tag);
     if (slot_ == GenerationTable::kAbsent) {
       if (table_.has_outlived(header_.tag)) return drop(counters_.dropped_late);
-      slot_ = table_.create(header_.tag, position_);
+      open_generation();
     }
     GenerationRecord& record = table_[slot_];
     if (size < record.extent || body_bytes < record.longest_bytes) {
@@ -198,7 +209,7 @@ class Decoder {
     record.size = header_.index_or_size;
     record.repair_bytes = static_cast<std::uint16_t>(body_bytes);
     symbol_ = solver_.append_repair(size, coded_head, body_bytes);
-    return body_bytes;
+    return {body_bytes, symbol_.address};
   }
 
   template <class Out>
@@ -240,6 +251,8 @@ class Decoder {
   Position position_ = 0;
   std::uint32_t slot_ = 0;
 
+  // The generation last opened, until another one stores a packet.
+  std::uint32_t newest_slot_ = GenerationTable::kAbsent;
   unsigned refusals_ = 0;
   std::uint64_t first_refusal_ns_ = 0;
   DecoderCounters counters_{};

@@ -12,6 +12,7 @@
 #include "kernels/combiner.hpp"
 #include "kernels/counters.hpp"
 #include "kernels/repair_queue.hpp"
+#include "kernels/running_sums.hpp"
 #include "kernels/symbol_store.hpp"
 
 namespace burette::codec {
@@ -25,27 +26,30 @@ class Encoder {
         sequence_(settings.first_sequence),
         uncoded_{kUncodedKind, 0, static_cast<std::uint16_t>(tag_), tag_} {}
 
-  // Starts a packet. Returns how many bytes to `put` before `end`, or 0 if it is dropped.
   template <class Out>
-  unsigned begin(const Prefix& /*first_bytes*/, unsigned bytes, std::uint64_t now_ns, Out& out) {
-    advance(now_ns, out);
+  Intake begin(const Prefix& /*first_bytes*/, unsigned bytes, std::uint64_t now_ns, Out& out) {
+    if (queue_.empty() && (dealt_ == 0 || now_ns < close_ns_)) [[likely]] {
+      now_ns_ = std::max(now_ns_, now_ns);
+    } else {
+      advance(now_ns, out);
+    }
     if (bytes == 0 || bytes > kMaxPacketBytes) {
       ++(bytes == 0 ? counters_.dropped_truncated : counters_.dropped_oversize);
-      return 0;
+      return {};
     }
-    const Header header = bytes < settings_.threshold_bytes ? pass_uncoded(bytes) : deal(bytes);
-    out.begin({{pack(header), 0}, kHeaderBytes, bytes, now_ns_}, &store_.beats()[body_address_]);
-    return bytes;
+    return bytes < settings_.threshold_bytes ? pass_uncoded(bytes, out) : deal(bytes, out);
   }
 
   template <class Out>
-  void put(unsigned number, const typename Mac::Word& beat, Out& out) {
-    Mac::store(store_.beats()[body_address_ + number], beat);
+  void put(const Intake& packet, unsigned number, const typename Mac::Word& beat, Out& out) {
+    Mac::store((store_.beats() + packet.address + 1)[number], beat);
+    running_.add(packet.rows, packet.index, 1 + number, beat);
     out.put(number, beat);
   }
 
   template <class Out>
-  void end(Out& out) {
+  void end(const Intake& packet, Out& out) {
+    running_.add_head(packet.rows, packet.index, store_.beats()[packet.address]);
     out.end();
     if (index_ == settings_.generation_size) close(out);
   }
@@ -77,9 +81,7 @@ class Encoder {
         symbol_count_ - generation.first_symbol > kSymbols) {
       return false;
     }
-    make_repair(generation, first_key, count, [&](const Header& header, unsigned bytes, Beat* sum) {
-      send_symbol(header, bytes, sum, out);
-    });
+    make_repair(generation, first_key, count, Send<Out>{*this, out});
     return true;
   }
 
@@ -92,7 +94,7 @@ class Encoder {
  private:
   static constexpr std::uint32_t kStoreBeats = (kMaxBlockPackets + 32) * kMaxSymbolBeats;
   // A block that would start past this starts the ring again, which keeps it in a near cache.
-  static constexpr std::uint32_t kHistoryBeats = 2048;
+  static constexpr std::uint32_t kHistoryBeats = 512;
   static constexpr std::uint32_t kSymbols = 2 * kMaxBlockPackets;
   static constexpr std::uint32_t kGenerations = 1024;
   static_assert(kHistoryBeats + kMaxBlockPackets * kMaxSymbolBeats <= kStoreBeats);
@@ -105,20 +107,42 @@ class Encoder {
     Position start;
   };
 
-  Header pass_uncoded(unsigned bytes) {
-    const Header header = uncoded_;
-    if (++uncoded_.index_or_size == 0) uncoded_.tag = later(uncoded_.tag, 1);
-    body_address_ = store_.kPassingAddress + 1;
-    ++counters_.uncoded_packets;
-    counters_.uncoded_bytes += kHeaderBytes + bytes;
-    return header;
+  template <class Out>
+  struct Send {
+    Encoder& encoder;
+    Out& out;
+
+    void operator()(const Header& header, unsigned bytes, Beat* symbol) const {
+      const Prefix prefix{pack(header), head_of(*symbol)};
+      send<Mac>({prefix, kRepairPrefixBytes, bytes, encoder.now_ns_}, symbol + 1, out);
+      ++encoder.counters_.repair_packets;
+      encoder.counters_.repair_bytes += kRepairPrefixBytes + bytes;
+    }
+  };
+
+  template <class Out>
+  Intake announce(const Header& header, const Intake& packet, Out& out) {
+    out.begin({{pack(header), 0}, kHeaderBytes, packet.bytes, now_ns_},
+              &store_.beats()[packet.address + 1]);
+    return packet;
   }
 
-  Header deal(unsigned bytes) {
+  template <class Out>
+  Intake pass_uncoded(unsigned bytes, Out& out) {
+    const Header header = uncoded_;
+    if (++uncoded_.index_or_size == 0) uncoded_.tag = later(uncoded_.tag, 1);
+    ++counters_.uncoded_packets;
+    counters_.uncoded_bytes += kHeaderBytes + bytes;
+    return announce(header, {bytes, store_.kPassingAddress}, out);
+  }
+
+  template <class Out>
+  Intake deal(unsigned bytes, Out& out) {
     if (dealt_++ == 0) {
       store_.wrap_if_past(kHistoryBeats);
       block_start_ = store_.position();
       close_ns_ = after(now_ns_, settings_.timeout_ns);
+      running_.start(settings_.interleave == 1 ? std::min(settings_.repair_count, Mac::kRows) : 0);
     }
     const Header header{kSourceKind, index_, sequence_, later(tag_, turn_)};
     if (++turn_ == settings_.interleave) {
@@ -127,10 +151,10 @@ class Encoder {
     }
     const Symbol symbol = store_.append(make_head(bytes, sequence_++), bytes);
     symbols_[symbol_count_++ % kSymbols] = symbol;
-    body_address_ = symbol.address + 1;
+    running_.widen(bytes);
     ++counters_.source_packets;
     counters_.source_bytes += kHeaderBytes + bytes;
-    return header;
+    return announce(header, {bytes, symbol.address, running_.rows(), header.index_or_size}, out);
   }
 
   [[nodiscard]] unsigned repair_for(unsigned size) const {
@@ -151,7 +175,7 @@ class Encoder {
       counters_.short_generations += size < settings_.generation_size;
     }
     if (width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0) {
-      send_repair(tag_, 0, repair_for(dealt_), out);
+      finish(0, Send<Out>{*this, out});
     } else {
       queue_repair(width, out);
     }
@@ -170,13 +194,11 @@ class Encoder {
     }
     queue_.extend(packets, now_ns_, counters_.generations);
     for (unsigned i = 0; i < kMaxInterleave && i < width; ++i) {
-      const Generation generation = closed_[later(tag_, i) % kGenerations];
-      const auto keep = [&](const Header& header, unsigned bytes, const Beat* sum) {
+      finish(i, [&](const Header& header, unsigned bytes, const Beat* sum) {
         const unsigned key = header.sequence_or_key;
         const unsigned round = key < shared ? key * width : shared * width + (key - shared) * turn_;
         copy_beats<Mac>(queue_.fill(round + i, header, bytes), sum, symbol_beats(bytes));
-      };
-      make_repair(generation, 0, repair_for(generation.size), keep);
+      });
     }
     send_due(now_ns_, out);
   }
@@ -208,15 +230,20 @@ class Encoder {
   template <class Out>
   void send_first(Out& out) {
     const RepairQueue::Packet packet = queue_.first();
-    send_symbol(packet.header, packet.symbol.body_bytes, queue_.pop(), out);
+    Send<Out>{*this, out}(packet.header, packet.symbol.body_bytes, queue_.pop());
   }
 
-  template <class Out>
-  void send_symbol(const Header& header, unsigned bytes, Beat* symbol, Out& out) {
-    const Prefix prefix{pack(header), head_of(*symbol)};
-    send<Mac>({prefix, kRepairPrefixBytes, bytes, now_ns_}, symbol + 1, out);
-    ++counters_.repair_packets;
-    counters_.repair_bytes += kRepairPrefixBytes + bytes;
+  // Makes the repair of one generation of the block that is closing.
+  template <class Take>
+  void finish(unsigned turn, Take take) {
+    const Generation generation = closed_[later(tag_, turn) % kGenerations];
+    const unsigned count = repair_for(generation.size);
+    const unsigned summed = std::min(count, running_.rows());
+    for (std::uint16_t key = 0; key < Mac::kRows && key < summed; ++key) {
+      take(Header{kRepairKind, generation.size, key, generation.tag}, running_.body_bytes(),
+           running_.sum(key));
+    }
+    if (count > summed) make_repair(generation, summed, count - summed, take);
   }
 
   // Calls `take(header, body_bytes, symbol)` for each key.
@@ -251,7 +278,6 @@ class Encoder {
   Header uncoded_;  // of the next uncoded packet
   std::uint64_t now_ns_ = 0;
   std::uint64_t symbol_count_ = 0;
-  std::uint32_t body_address_ = 0;
 
   // The open block: dealt_ = index_ * interleave + turn_.
   unsigned dealt_ = 0;
@@ -264,6 +290,7 @@ class Encoder {
   Generation closed_[kGenerations]{};
   Symbol symbols_[kSymbols]{};
   CoefficientCache coefficients_;
+  RunningSums<Mac> running_{coefficients_};
   Combiner<Mac, kMaxGenerationSize> combiner_;
   SymbolStore<kStoreBeats> store_;
   RepairQueue queue_;

@@ -38,6 +38,7 @@ struct GenerationRecord {
   Tag tag;
   std::uint32_t last_source;  // the newest links of its two chains of symbols
   std::uint32_t last_repair;
+  std::uint32_t link_before;  // the newest link of any generation, when this one was opened
   Numbering numbering;
   std::uint16_t longest_bytes;  // of the source packets
   std::uint16_t repair_bytes;   // while it has repair
@@ -47,6 +48,7 @@ struct GenerationRecord {
   std::uint8_t repairs;
   std::uint8_t rank;  // equations that each stand for one missing packet
   bool solved;
+  bool released;         // its symbols were not needed, and are gone
   bool stray;            // all it has is one packet that did not fit the sequence
   Position start;        // none of its symbols is older
   std::uint64_t serial;  // in order of creation, from 1
@@ -60,6 +62,12 @@ struct GenerationRecord {
     if (index >= extent) extent = static_cast<std::uint8_t>(index + 1);
     if (bytes > longest_bytes) longest_bytes = bytes;
     ++sources;
+  }
+
+  // Whether nothing is missing, given the first packet to come of another generation.
+  [[nodiscard]] bool is_whole_before(const Header& next) const {
+    return solved || (next.kind == kSourceKind && next.tag == later(tag, 1) && sources == extent &&
+                      numbering.stride == 1 && numbering.fits(extent, next.sequence_or_key));
   }
 
   void forget_repair() { repair_bytes = size = repairs = rank = 0; }
@@ -89,16 +97,15 @@ class GenerationTable {
     return follows(first, tag) && follows(first + 1, tag);
   }
 
-  std::uint32_t create(Tag tag, Position start) {
+  std::uint32_t create(Tag tag) {
     const std::uint32_t slot = victim(first_of_set(tag));
-    renew(slot, tag, start);
+    renew(slot, tag);
     return slot;
   }
 
-  void renew(std::uint32_t slot, Tag tag, Position start) {
+  void renew(std::uint32_t slot, Tag tag) {
     records_[slot] = {};
     records_[slot].tag = tag;
-    records_[slot].start = start;
     records_[slot].serial = ++created_;
   }
 

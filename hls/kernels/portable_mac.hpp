@@ -26,6 +26,8 @@ struct PortableMac {
 
   static Word load(const Beat& beat) { return beat; }
   static void store(Beat& beat, const Word& word) { beat = word; }
+  // Stores the first kHeadBytes, and as many more as is convenient.
+  static void store_head(Beat& beat, const Word& word) { beat = word; }
   static Factor factor(std::uint8_t coefficient) { return coefficient; }
 
   static Operand operand(Word word) {

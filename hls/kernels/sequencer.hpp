@@ -95,6 +95,7 @@ class Sequencer {
                     first.full ? std::min(paced_ns_, after(give_up_ns, max_wait_ns_)) : give_up_ns);
   }
 
+  [[nodiscard]] bool idle() const { return span_ == 0; }
   [[nodiscard]] std::uint64_t now_ns() const { return now_ns_; }
   [[nodiscard]] Tag newest_tag() const { return newest_tag_; }
   [[nodiscard]] DeliveryCounters counters() const { return counters_; }

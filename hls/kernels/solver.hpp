@@ -35,7 +35,20 @@ class Solver {
   SymbolStore<kStoreBeats>& store() { return store_; }
 
   [[nodiscard]] bool keeps(const GenerationRecord& record) const {
-    return store_.keeps(record.start, kMarginBeats);
+    return !record.released && store_.keeps(record.start, kMarginBeats);
+  }
+
+  // Takes back the room of a generation, whose symbols must be the newest, with no other's between.
+  void release(GenerationRecord& record) {
+    store_.rewind(record.start);
+    last_link_ = record.link_before;
+    record.released = true;
+  }
+
+  // For a new record.
+  void open(GenerationRecord& record) const {
+    record.start = store_.position();
+    record.link_before = last_link_;
   }
 
   // For a packet that the record has just gained.
@@ -212,10 +225,7 @@ class Solver {
     packet.sequence = static_cast<std::uint16_t>(head);
     packet.position = store_.position();
     packet.symbol = store_.append(head, bytes);
-
-    for (unsigned beat = 0; beat < kMaxBodyBeats && beat < beats_for(bytes); ++beat) {
-      Mac::store(store_.fresh(packet.symbol.address + 1 + beat), Mac::load(body[beat]));
-    }
+    copy_beats<Mac>(&store_.beats()[packet.symbol.address + 1], body, beats_for(bytes));
     return padding == 0;
   }
 

@@ -1,6 +1,7 @@
 // A ring of symbols, packed by their true lengths. New symbols overwrite the oldest.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
@@ -40,7 +41,7 @@ class SymbolStore {
   Symbol append(Head head, unsigned body_bytes, unsigned extra_beats = 0) {
     const auto address = static_cast<std::uint32_t>(position_ % kBeats);
     position_ += symbol_beats(body_bytes) + extra_beats;
-    Beat& first = fresh(address);
+    Beat& first = beats_[address];
     first = {};
     for (unsigned i = 0; i < kHeadBytes; ++i) {
       first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
@@ -53,26 +54,24 @@ class SymbolStore {
     if (position_ % kBeats > beats) position_ += kBeats - position_ % kBeats;
   }
 
+  // Takes back all that was appended from `position` on.
+  void rewind(Position position) {
+    furthest_ = std::max(position_, furthest_);
+    position_ = position;
+  }
+
   [[nodiscard]] Position position() const { return position_; }
 
   // Whether all that was appended from `position` on will outlast `margin_beats` more.
   [[nodiscard]] bool keeps(Position position, unsigned margin_beats = 0) const {
-    return position_ - position + margin_beats <= kBeats;
+    return std::max(position_, furthest_) - position + margin_beats <= kBeats;
   }
 
   Beat* beats() { return beats_; }
 
-  // A beat of the newest symbol, to be written.
-  Beat& fresh(std::uint32_t address) {
-#ifndef __SYNTHESIS__
-    // The ring is larger than a processor's near caches, so ask early for the next packets' room.
-    __builtin_prefetch(&beats_[(address + 64) % kBeats], 1);
-#endif
-    return beats_[address];
-  }
-
  private:
   Position position_ = 0;
+  Position furthest_ = 0;  // before any rewind
   // A symbol that starts near the end runs on into the slack, so its addresses never wrap.
   // Left uninitialized: a beat is written before it is read, and a host pays only for those used.
   alignas(kBeatBytes) Beat beats_[kPassingAddress + kMaxSymbolBeats];

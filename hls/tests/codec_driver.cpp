@@ -10,12 +10,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 #include <string>
 
 #include "host/codec.hpp"
+#include "tests/allocations.hpp"
 
 namespace {
 
@@ -29,8 +29,6 @@ struct Record {
   std::uint64_t bytes;
 };
 
-std::uint64_t allocations = 0;
-
 void write(Kind kind, std::uint64_t number, const auto& data) {
   const Record record{kind, number, data.size()};
   std::fwrite(&record, sizeof record, 1, stdout);
@@ -41,7 +39,7 @@ struct Printer : PacketSink {
   void accept(std::span<std::uint8_t> packet, std::uint64_t time_ns) override {
     write(kPacket, time_ns, packet);
     // Uses all that a sink may, so that a coder which counts on these bytes fails its tests.
-    std::fill_n(packet.data() - kHeadroomBytes, kHeadroomBytes + packet.size(), 0xa5);
+    std::fill_n(packet.data() - kHeadroomBytes, kHeadroomBytes, 0xa5);
   }
 };
 
@@ -70,7 +68,7 @@ void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)
     if (!packet.empty() && std::fread(packet.data(), packet.size(), 1, stdin) != 1) {
       throw std::runtime_error("The script ends inside a packet.");
     }
-    const std::uint64_t before = allocations;
+    const std::uint64_t before = allocations();
     if (record.kind == kPacket) {
       coder.push(packet, record.number);
     } else if (record.kind == kChange) {
@@ -81,20 +79,13 @@ void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)
       coder.advance(record.number);
     }
     write(kNextEvent, coder.next_event_ns(), ""sv);
-    by_coder += allocations - before;
+    by_coder += allocations() - before;
   }
   for (const auto& [counter, value] : coder.counters()) write(kCounter, value, counter);
   write(kCounter, by_coder, "allocations"sv);
 }
 
 }  // namespace
-
-void* operator new(std::size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
 
 int main(int count, char** arguments) try {
   const std::vector<std::string> words(arguments + 1, arguments + count);

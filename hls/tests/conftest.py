@@ -11,7 +11,7 @@ from codec_harness import Codec, build  # noqa: E402
 def codec() -> Codec:
     """Under ASan and UBSan, and with nothing inlined."""
     flags = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
-    return Codec(build("sanitized", flags, "codec_driver"))
+    return Codec(build("sanitized", flags, "codec_driver", "fuzz_replay"))
 
 
 @pytest.fixture(scope="session")

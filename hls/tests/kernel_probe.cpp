@@ -53,11 +53,11 @@ void print_repair_on_demand() {
   static Encoder<PortableMac> encoder({2, 0, kNeverNs, 0, 0, 0});
   LastPacket out;
   for (unsigned sequence = 0; sequence < 10'000; ++sequence) {
-    encoder.begin({}, 1, 0, out);
-    encoder.put(0, {{static_cast<std::uint8_t>(sequence)}}, out);
-    encoder.end(out);
+    const Intake packet = encoder.begin({}, 1, 0, out);
+    encoder.put(packet, 0, {{static_cast<std::uint8_t>(sequence)}}, out);
+    encoder.end(packet, out);
   }
-  for (const auto& [name, tag] : {std::pair{"repair_4500", 4500}, std::pair{"repair_10", 10}}) {
+  for (const auto& [name, tag] : {std::pair{"repair_4950", 4950}, std::pair{"repair_10", 10}}) {
     out.numbers.clear();
     encoder.send_repair(tag, 777, 1, out);
     print(", ", name, out.numbers);

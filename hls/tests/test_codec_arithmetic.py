@@ -50,8 +50,8 @@ def test_gfni_matrices_multiply_by_the_instructions_definition(probe):
 
 
 def test_encoder_builds_repair_later_from_generation_and_key(probe):
-    generation = Generation([bytes([9000 % 256]), bytes([9001 % 256])], 4500, 9000)
-    header, head, body = probe["repair_4500"]
+    generation = Generation([bytes([9900 % 256]), bytes([9901 % 256])], 4950, 9900)
+    header, head, body = probe["repair_4950"]
     assert header.to_bytes(8) + head.to_bytes(4) + bytes([body]) == generation.repair(777)
     assert probe["repair_10"] == []  # no longer kept
 

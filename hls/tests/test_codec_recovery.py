@@ -147,19 +147,28 @@ def test_repair_is_still_of_use_thousands_of_short_generations_later(codec):
 
 def test_store_keeps_half_a_second_at_320_mbps_and_refuses_repair_past_its_end(fast_codec):
     stream = generations(packets_of([1400] * 30_000), 50)
-    wire = stream[0].sources(lost=(7,)) + stream[1].sources(lost=(7,)) + sources(stream[2:])
+    wire = [packet for generation in stream for packet in generation.sources(lost=(7,))]
     wire.insert(100 + 320_000_000 // 2 // 8 // 1400, stream[0].repair(0))
     result = fast_codec.decode([*wire, stream[1].repair(0), stream[1].source(7)])
-    assert sorted(result.packets) == sorted(p for g in stream for p in g.packets)
+    assert result.packets.count(stream[0].packets[7]) == result.packets.count(stream[1].packets[7])
+    assert len(result.packets) == len(wire) + 1
     assert result.counters["recovered_packets"] == 1
     assert result.drops == {"late": 1}
+
+
+def test_whole_generations_take_no_room_from_one_that_awaits_repair(fast_codec):
+    stream = generations(packets_of([9000] * 5000), 10)
+    wire = [*stream[0].sources(lost=(7,)), *sources(stream[1:])]
+    result = fast_codec.decode([*wire, stream[0].repair(0), stream[1].repair(0)])
+    assert result.packets[-1] == stream[0].packets[7]
+    assert result.drops == {"surplus": 1}
 
 
 def test_recovery_goes_on_as_the_store_wraps(fast_codec):
     draw = random.Random(5)
     packets = packets_of([draw.randint(1, 9216) for _ in range(9000)])
-    wire = fast_codec.encode(packets, 9, 4).packets
-    result = fast_codec.decode([p for i, p in enumerate(wire) if i % 7], max_wait_ns=MS)
+    wire = fast_codec.encode(packets, 9, 4, interleave=2).packets
+    result = fast_codec.decode([p for i, p in enumerate(wire) if i % 7 != 6], max_wait_ns=MS)
     assert result.packets == packets
 
 
