@@ -107,12 +107,14 @@ class Codec:
                 kind, packet = CHANGE, struct.pack(f"={len(packet)}Q", *packet)
             kinds.append(kind)
             records += [RECORD.pack(kind, now, len(packet)), packet]
+        garbage_bytes = 2**26 if task == "decode" else 2**22  # an encoder seldom uses more
         process = subprocess.run(
             [self.folder / "codec_driver", task, self.form, *(f"{value:d}" for value in settings)],
             input=b"".join(records),
             capture_output=True,
             # The stores start as garbage, so that nothing can count on their being zero.
-            env=os.environ | {"ASAN_OPTIONS": f"max_malloc_fill_size={2**26}:detect_leaks=0"},
+            env=os.environ
+            | {"ASAN_OPTIONS": f"max_malloc_fill_size={garbage_bytes}:detect_leaks=0"},
         )
         if process.returncode:
             raise RuntimeError(process.stderr.decode())

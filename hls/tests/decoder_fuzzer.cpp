@@ -177,7 +177,8 @@ class Trial : PacketSink {
 
   void push(const Bytes& packet) {
     const std::uint64_t taken = delivered_;
-    const Bytes exact = packet;  // with no spare capacity, so that ASan sees a read past its end
+    // With no spare capacity, so that ASan sees a read past its end.
+    const Bytes exact(packet.begin(), packet.end());
     ++pushed_;
     watch([&] { decoder_->push(exact, now_ns_); });
     require(delivered_ - taken <= most_waiting_ + kMaxGenerationSize,
