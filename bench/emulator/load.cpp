@@ -52,12 +52,15 @@ class Load {
   // Gives up when it is a twentieth of the duration behind.
   void offer() {
     const std::uint64_t start_ns = monotonic_ns();
-    const double per_ns = static_cast<double>(settings_.packets) / settings_.duration_ns;
+    const double per_ns =
+        static_cast<double>(settings_.packets) / static_cast<double>(settings_.duration_ns);
     const std::uint64_t tick_ns = settings_.segments == 1 ? kTickNs : kBulkTickNs;
     while (sent_ < settings_.packets) {
       const std::uint64_t elapsed_ns = monotonic_ns() - start_ns;
       if (elapsed_ns > settings_.duration_ns + settings_.duration_ns / 20) return;
-      const auto due = std::min<std::size_t>(1 + elapsed_ns * per_ns, settings_.packets);
+      const auto due = std::min<std::size_t>(
+          1 + static_cast<std::size_t>(static_cast<double>(elapsed_ns) * per_ns),
+          settings_.packets);
       const std::size_t burst = std::min(due, sent_ + 8 * kBatch);
       while (sent_ < burst) send(std::min(burst - sent_, settings_.segments));
       receive();
@@ -134,7 +137,7 @@ class Load {
 }  // namespace
 }  // namespace burette
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   const std::vector<std::string> arguments(words + 1, words + count);
   const auto number = [&](std::size_t index) { return std::stoull(arguments.at(index)); };
   burette::Load load(burette::Descriptor(static_cast<int>(number(0))),
@@ -144,4 +147,7 @@ int main(int count, char** words) {
   load.offer();
   load.linger();
   load.report();
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "emulator-load: %s\n", error.what());
+  return 1;
 }
