@@ -25,6 +25,8 @@ constexpr Nanos kSilenceNs = 3 * kTickNs;
 constexpr Nanos kOfferLifeNs = 30'000'000'000;
 constexpr Nanos kSessionLifeNs = 60'000'000'000;
 constexpr std::int64_t kRekeyGenerations = 1 << 22;
+// More than any repair trails by, and far short of the wrap.
+constexpr std::int32_t kForgottenGenerations = 1 << 16;
 constexpr std::size_t kSessions = 4;
 
 std::uint64_t load64(const std::uint8_t* at) {
@@ -53,10 +55,13 @@ bool SecureChannel::seal(Bytes packet, std::uint8_t* datagram) {
   if (!send_key_) return ++count_.unsent_no_key, false;
   const std::uint64_t nonce = load64(packet.data());
   const codec::Header header = codec::unpack(nonce);
-  // It could recover, and so repeat, a packet that the peer delivered before it restarted.
-  if (header.kind == codec::kRepairKind && last_before_restart_ &&
-      generations_ahead(*last_before_restart_, header.tag) <= 0) {
-    return ++count_.unsent_old_repair, false;
+  if (last_before_restart_) {
+    const std::int32_t ahead = generations_ahead(*last_before_restart_, header.tag);
+    // It could recover, and so repeat, a packet that the peer delivered before it restarted.
+    if (header.kind == codec::kRepairKind && ahead <= 0) return ++count_.unsent_old_repair, false;
+    if (header.kind == codec::kSourceKind && ahead > kForgottenGenerations) {
+      last_before_restart_.reset();
+    }
   }
   if (sent_.admit(header) == ReplayWindow::Verdict::kRefused) return ++count_.unsent_nonce, false;
   if (header.kind == codec::kSourceKind &&
@@ -148,7 +153,8 @@ void SecureChannel::answer(const Message& initiation, const Address& from, Nanos
   store64(response.data(), kResponseHeader);
   const auto keys = handshake.write_response(hello(now_ns), &response[kHeaderBytes]);
   if (!keys) return void(++count_.dropped_malformed);
-  // The oldest gives way, so that a flood of replays cannot push out the peer's present attempt.
+  // The earliest gives way. Replays then cannot push out the peer's present attempt, unless its
+  // clock has gone back.
   *std::ranges::min_element(offers_, {}, [](const std::optional<Offer>& offer) {
     return offer ? std::optional(offer->hello.wall_ns) : std::nullopt;
   }) = Offer{initiation, response, *keys, theirs, now_ns};
@@ -232,9 +238,6 @@ void SecureChannel::expire(Nanos now_ns) {
   }
   for (Session& session : sessions_) {
     if (now_ns - session.active_ns > kSessionLifeNs) session.key.reset();
-  }
-  if (now_ns - keyed_ns_ > kSessionLifeNs || sent_.span() > kRekeyGenerations) {
-    last_before_restart_.reset();
   }
   if (now_ns - heard_ns_ > kSessionLifeNs) {
     send_key_.reset();

@@ -75,7 +75,7 @@ def _table(report: SoakReport) -> Table:
         "duplicate": f"{report.duplicate_packets:,}",
         "disturbances": f"{report.outages} outages, {report.restarts} restarts, "
         f"{report.changes} changes of code and rate",
-        "slowest restart": f"{report.longest_resume_s:.1f} s from a running end to traffic",
+        "slowest restart": f"{report.longest_resume_s:.1f} s from the command to traffic",
         "world end": f"{report.recovered_packets:,} recovered, {report.handshakes:,} handshakes",
         "its wraps": f"{report.generation_wraps} of the generation, "
         f"{report.sequence_wraps:,} of the sequence number",

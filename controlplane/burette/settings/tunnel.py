@@ -30,10 +30,11 @@ def load_end(
     def load(queue_bytes: int) -> EndSettings:
         fallbacks = _FALLBACKS | {"link.queue": f"{queue_bytes} B"}
         scenario, given = load_with_fallbacks(source, overrides, fallbacks)
-        down = (scenario.link, "link.rate" in given)
-        up = (scenario.link.up, not given.isdisjoint({"link.rate", "link.up.rate"}))
-        (outgoing, titrates), (incoming, known) = (up, down) if island else (down, up)
-        return EndSettings(scenario, outgoing, incoming, titrates, known)
+        down, up = "link.rate" in given, "link.up.rate" in given
+        # A lone link.rate is this end's own. The peer may send faster, so it paces no delivery.
+        if island:
+            return EndSettings(scenario, scenario.link.up, scenario.link, down or up, down and up)
+        return EndSettings(scenario, scenario.link, scenario.link.up, down, up)
 
     # A running titrator takes a new rate without a hitch, but not a new queue.
     if before and before.titrates:

@@ -11,7 +11,7 @@ import socket
 import subprocess
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -135,6 +135,20 @@ def learned_mtu(net, version):
         return udp.getsockopt(level, option)
 
 
+def counted(sender, receiver):
+    """The sender's counters, and the receiver's once what was in flight has had time to arrive."""
+    sent = sender.status()["counters"]
+
+    def received():
+        return receiver.status()["counters"]
+
+    with suppress(AssertionError):
+        wait_until(
+            lambda: received()["inner.delivered_packets"] >= sent["inner.accepted_packets"], 10
+        )
+    return sent, received()
+
+
 def kernel_counter(namespace, name):
     with namespace.entered():
         output = subprocess.check_output(["nstat", "-asjz", name])
@@ -146,7 +160,7 @@ def carry(folder, outer, _progress):
         bring_up(net)
         seen = {"mtu": net.world.status()["mtu_bytes"]}
         seen["transfers"] = [transfer(net, version, 20_000_000) for version in (4, 6)]
-        seen["counters"] = [end.status()["counters"] for end in (net.world, net.island)]
+        seen["counters"] = [counted(net.world, net.island), counted(net.island, net.world)]
         seen["learned"] = [learned_mtu(net, version) for version in (4, 6)]
 
         ip(net.router, "link set island mtu 1400")

@@ -89,6 +89,15 @@ def test_an_end_titrates_only_if_its_own_direction_has_a_rate():
     assert rate_bps("link.rate=9Mb/s", "link.up.rate=2Mb/s", island=True) == 2e6
 
 
+def test_delivery_is_paced_only_by_a_rate_that_is_given_for_the_receiving_direction():
+    def pace_bps(*overrides):
+        return [blocks.code(load_end(None, overrides, island)).pace_bps for island in (False, True)]
+
+    assert pace_bps("link.rate=1Mb/s", "link.loss=1%") == [0, 0]
+    assert pace_bps("link.up.rate=2Mb/s") == [2_200_000, 0]
+    assert pace_bps("link.rate=10Mb/s", "link.up.rate=2Mb/s") == [2_200_000, 11_000_000]
+
+
 def test_the_default_queue_follows_the_first_rate_and_then_stays():
     first = load_end(None, ["link.rate=80Mb/s"], False)
     assert first.outgoing.queue == 600_000

@@ -20,6 +20,7 @@ pytestmark = [
 ]
 
 TIMESTAMP_OPTION_BYTES = 12
+LONGEST_BATCH_PACKETS = 64  # the kernel may count a dropped batch once
 
 
 @pytest.fixture(scope="module", params=[4, 6], ids=["over-ipv4", "over-ipv6"])
@@ -41,14 +42,11 @@ def test_tcp_of_both_versions_crosses_intact_with_a_clamped_mss(carried):
 
 
 def test_at_full_speed_the_tunnel_loses_nothing_that_it_does_not_count(carried):
-    world, island = carried["counters"]
-    for sender, receiver in ((world, island), (island, world)):
-        own_drops = sum(
-            counters[f"outer.dropped_{reason}_buffer"]
-            for counters, reason in ((sender, "send"), (receiver, "receive"))
-        )
+    for sender, receiver in carried["counters"]:
+        counted = sender["outer.dropped_send_buffer"]
+        counted += receiver["outer.dropped_receive_buffer"] * LONGEST_BATCH_PACKETS
         assert sender["inner.accepted_packets"] > 2 * 20_000_000 / carried["mtu"]
-        assert own_drops or receiver["decoder.unrecovered_packets"] == 0
+        assert sender["inner.accepted_packets"] - receiver["inner.delivered_packets"] <= counted
         assert receiver["inner.dropped_refused"] == receiver["channel.dropped_forged"] == 0
 
 

@@ -160,11 +160,11 @@ class _Rounds:
     def _restart(self, ends: list[EndProcess]) -> None:
         for end in ends:
             end.kill()
+        started_s = time.monotonic()
         for end in ends:
             end.start()
         for end in ends:
             end.wait_until_started()
-        started_s = time.monotonic()
         self._await_traffic("a restart")
         report = self._report
         report.restarts += len(ends)

@@ -1,0 +1,244 @@
+"""The figures of docs/tunnel.md: the tunnel beside tinyfecVPN, at equal codes, in one run."""
+
+import json
+import os
+import shutil
+import socket
+import statistics
+import struct
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyroute2 import IPRoute
+
+from burette.devices.native import spawn
+from burette.experiments.soak.traffic import WAYS, checked_traffic
+from burette.settings.keys import new_key
+from burette.settings.loading import load_scenario
+from burette.settings.modes import Mode
+from burette.testbed.chain import running_chain
+from burette.testbed.isolation import run_isolated
+from burette.testbed.namespaces import Namespace
+from burette.testbed.network import HOST_INTERFACE, ISLAND, WORLD, Network, host_pair, switch_off
+from burette.testbed.tunnel_ends import ISLAND_INSIDE, WORLD_INSIDE, EndProcess
+
+Code = tuple[int, int]
+Tunnel = Callable[[Network, Code, ExitStack], list[int]]  # starts both ends; their processes
+
+TIMEOUT_MS = 8  # tinyfecVPN's default
+TCP_SECONDS = 3
+DATAGRAM_BYTES = 1200
+DATAGRAMS_A_MILLISECOND = 4  # fills a generation of 20 before the timeout
+STREAM_CODE = (20, 4)
+LOSS = "10%"
+SO_TIMESTAMPNS, SO_RCVBUFFORCE = 35, 33
+
+
+def start_ends(
+    network: Network, code: Code, stack: ExitStack, settings: tuple[str, ...]
+) -> list[EndProcess]:
+    """The world end does not know its peer, which is the slower case at a restart."""
+    folder = Path(stack.enter_context(TemporaryDirectory()))
+    (folder / "key").touch(mode=0o600)
+    (folder / "key").write_text(new_key())
+    settings += (f"coding.generation={code[0]}", f"coding.repair={code[1]}")
+    settings += (f"coding.timeout={TIMEOUT_MS} ms",)
+    ends = []
+    for namespace, own, inside, peer in (
+        (network.world, WORLD, WORLD_INSIDE, []),
+        (network.island, ISLAND, ISLAND_INSIDE, [f"--peer={WORLD.address}"]),
+    ):
+        arguments = [f"--local={own.address}", f"--address={inside}/30", *peer]
+        arguments += [f"--key-file={folder / 'key'}", *(f"--set={text}" for text in settings)]
+        ends.append(stack.enter_context(closing(EndProcess(namespace, arguments, folder / inside))))
+        ends[-1].start()
+    for end in ends:
+        end.wait_until_up()
+    time.sleep(0.5)
+    return ends
+
+
+def burette(network: Network, code: Code, stack: ExitStack, *settings: str) -> list[int]:
+    return [pid for end in start_ends(network, code, stack, settings) for pid in end.pids]
+
+
+def titrated(network: Network, code: Code, stack: ExitStack) -> list[int]:
+    return burette(network, code, stack, "link.rate=10 Gb/s", "link.queue=8 MB")
+
+
+def tinyfec(mode: int, network: Network, code: Code, stack: ExitStack) -> list[int]:
+    """At its fastest: no key, no obscuring, no checksum, and packets as long as ours."""
+    shared = f"--sub-net 198.19.0.0 -f {code[0]}:{code[1]} --timeout {TIMEOUT_MS} --mode {mode}"
+    shared += " --mtu 1450 --mssfix 1450 --disable-obscure --disable-checksum --sock-buf 10240"
+    pids = [
+        start(stack, namespace, f"tinyvpn {role} {WORLD.address}:7373 {shared}").pid
+        for namespace, role in ((network.world, "-s -l"), (network.island, "-c -r"))
+    ]
+    # Its server sends nothing until it has heard from the client.
+    with network.island.entered(), socket.socket(type=socket.SOCK_DGRAM) as greeter:
+        for _ in range(10):
+            time.sleep(0.1)
+            with suppress(OSError):
+                greeter.sendto(b"hello", (WORLD_INSIDE, 9))
+    return pids
+
+
+TUNNELS: dict[str, Tunnel] = {
+    "Burette": burette,
+    "tinyfecVPN, mode 0": partial(tinyfec, 0),
+    "tinyfecVPN, mode 1": partial(tinyfec, 1),
+}
+
+
+def start(stack: ExitStack, namespace: Namespace, command: str) -> "subprocess.Popen[bytes]":
+    with namespace.entered():
+        process = stack.enter_context(spawn(command.split(), stdout=subprocess.DEVNULL))
+    stack.callback(process.kill)
+    return process
+
+
+@contextmanager
+def cabled(offloads: bool) -> Iterator[Network]:
+    with closing(Namespace()) as world, closing(Namespace()) as island:
+        far_end = {"ifname": HOST_INTERFACE, "net_ns_fd": island.fd}
+        with world.entered(), IPRoute() as kernel:
+            kernel.link("add", ifname=HOST_INTERFACE, kind="veth", peer=far_end)
+        for namespace, host in ((world, WORLD), (island, ISLAND)):
+            with namespace.entered(), IPRoute() as kernel:
+                index = socket.if_nametoindex(HOST_INTERFACE)
+                kernel.link("set", index=index, state="up")
+                kernel.addr("add", index=index, address=host.address, prefixlen=24)
+                if not offloads:
+                    switch_off(HOST_INTERFACE, "tx-udp-segmentation")
+        yield Network(world, island)
+
+
+@contextmanager
+def emulated(*settings: str) -> Iterator[Network]:
+    scenario = load_scenario("meo-320", settings)
+    with (
+        host_pair(scenario) as network,
+        running_chain(scenario, Mode.PLAIN, WORLD.interface, ISLAND.interface),
+    ):
+        yield network
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split() for pid in pids]
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")
+
+
+def link_bytes(network: Network) -> int:
+    with network.world.entered(), IPRoute() as kernel:
+        (link,) = kernel.get_links(socket.if_nametoindex(HOST_INTERFACE))
+    return int(link.get_attr("IFLA_STATS64")["tx_bytes"])
+
+
+def throughput(tunnel: Tunnel, code: Code, offloads: bool) -> tuple[float, float]:
+    """Gb/s of one TCP flow, and Gb for each second of CPU that the two ends use together."""
+    with cabled(offloads) as network, ExitStack() as stack:
+        pids = tunnel(network, code, stack)
+        start(stack, network.island, f"iperf3 -s -B {ISLAND_INSIDE}")
+        time.sleep(0.3)
+        before_s = cpu_seconds(pids)
+        with network.world.entered():
+            client = f"iperf3 -c {ISLAND_INSIDE} -C cubic -t {TCP_SECONDS} -J"
+            output = subprocess.check_output(client.split(), timeout=60)
+        received = json.loads(output)["end"]["sum_received"]
+        used_s = cpu_seconds(pids) - before_s
+        return received["bits_per_second"] / 1e9, received["bytes"] * 8 / 1e9 / used_s
+
+
+def stream(network: Network, address: str, seconds: int) -> tuple[float, list[float], float]:
+    """The share lost, each one-way delay in microseconds, and link bytes for each byte sent."""
+    with network.world.entered():
+        sender = socket.socket(type=socket.SOCK_DGRAM)
+    with network.island.entered():
+        receiver = socket.socket(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    with sender, receiver:
+        receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        receiver.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 1 << 28)  # holds the whole stream
+        receiver.bind((address, 5001))
+        sent, before_bytes = seconds * 1000 * DATAGRAMS_A_MILLISECOND, link_bytes(network)
+        started_s = time.monotonic()
+        for number in range(sent):
+            due_s = started_s + number / DATAGRAMS_A_MILLISECOND / 1000
+            time.sleep(max(due_s - time.monotonic(), 0))
+            sender.sendto(time.time_ns().to_bytes(DATAGRAM_BYTES), (address, 5001))
+        time.sleep(0.3)
+        delays_us = {}
+        with suppress(BlockingIOError):
+            while True:
+                data, ((_, _, stamp),), _, _ = receiver.recvmsg(DATAGRAM_BYTES, 64)
+                whole_s, rest_ns = struct.unpack("qq", stamp)
+                delays_us[data] = (whole_s * 10**9 + rest_ns - int.from_bytes(data)) / 1000
+    cost = (link_bytes(network) - before_bytes) / (sent * DATAGRAM_BYTES)
+    return 1 - len(delays_us) / sent, list(delays_us.values()), cost
+
+
+def measure_throughput(say: Callable[[str], None]) -> None:
+    say("| code | UDP offloads | tunnel | Gb/s | Gb/s for each core |\n|---|---|---|---|---|")
+    for code, offloads in (((60, 6), True), ((60, 6), False), ((20, 10), True)):
+        extra = {"Burette, titrating": titrated} if (code, offloads) == ((60, 6), True) else {}
+        for name, tunnel in (TUNNELS | extra).items():
+            rate, per_core = throughput(tunnel, code, offloads)
+            setting = f"{code[0]}+{code[1]} | {'on' if offloads else 'off'}"
+            say(f"| {setting} | {name} | {rate:.2f} | {per_core:.2f} |")
+
+
+def measure_streams(say: Callable[[str], None]) -> None:
+    say(f"\n| tunnel | median delay, us | p95, us | residual of {LOSS} loss | link bytes a byte |")
+    say("|---|---|---|---|---|")
+    lossy = partial(emulated, "link.delay=5 ms", f"link.loss={LOSS}", "link.up.loss=0%")
+    for name, tunnel in ({"none": None} | TUNNELS).items():
+        results = []
+        for link, seconds in ((partial(cabled, True), 2), (lossy, 8 if tunnel else 2)):
+            with link() as network, ExitStack() as stack:
+                if tunnel:
+                    tunnel(network, STREAM_CODE, stack)
+                results.append(
+                    stream(network, ISLAND_INSIDE if tunnel else ISLAND.address, seconds)
+                )
+        (_, delays_us, _), (lost, _, cost) = results
+        median, p95 = statistics.median(delays_us), statistics.quantiles(delays_us, n=20)[-1]
+        say(f"| {name} | {median:.0f} | {p95:.0f} | {lost:.2%} | {cost:.3f} |")
+
+
+def measure_restarts(say: Callable[[str], None]) -> None:
+    say("\n| killed, across a 600 ms round trip | seconds to traffic both ways |\n|---|---|")
+    with emulated("link.delay=300 ms") as network, ExitStack() as stack:
+        world, island = start_ends(network, (60, 6), stack, ())
+        traffic = stack.enter_context(checked_traffic(network, 2e6))
+        for name, ends in {"world": [world], "island": [island], "both": [world, island]}.items():
+            time.sleep(2)
+            started_s = time.monotonic()
+            for end in ends:
+                end.kill()
+                end.start()
+            marks = {way: traffic.datagrams(way)["sent"] for way in WAYS}
+            while any(traffic.datagrams(way)["reached"] <= marks[way] for way in WAYS):
+                if time.monotonic() > started_s + 60:
+                    raise TimeoutError("traffic did not resume")
+                time.sleep(0.01)
+            say(f"| {name} | {time.monotonic() - started_s:.2f} |")
+
+
+def main() -> None:
+    missing = [program for program in ("iperf3", "tinyvpn") if not shutil.which(program)]
+    if missing or os.geteuid() != 0:
+        print("Skipped: the tunnel benchmark needs root, and iperf3 and tinyvpn on PATH.")
+        return
+    # The worker finds a job by its module's name, which must not be __main__.
+    import tunnel_bench
+
+    for table in ("throughput", "streams", "restarts"):
+        run_isolated(getattr(tunnel_bench, f"measure_{table}"), print)
+
+
+if __name__ == "__main__":
+    main()
