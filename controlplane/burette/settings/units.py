@@ -13,7 +13,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))")
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # Python 3.11 hashes whatever annotates a type in a union
 class Dimension:
     """A kind of quantity. Errors continue a sentence that begins with the key and its value."""
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from burette.settings.units import RATE, SHARE, SIZE, TIME
+from burette.settings.units import RATE, SHARE, SIZE, TIME, Quantity
 
 
 @pytest.mark.parametrize(
@@ -54,3 +54,7 @@ def test_an_ambiguous_quantity_is_refused_with_its_cause(dimension, text, cause)
 @given(st.sampled_from([RATE, SIZE, TIME, SHARE]), st.floats(1e-12, 1e12))
 def test_a_written_quantity_reads_back_exactly(dimension, value):
     assert dimension.parse(dimension.format(value)) == value
+
+
+def test_an_annotation_can_be_hashed_as_python_3_11_needs():
+    assert len({Quantity(TIME, "0 s", "1 s"), Quantity(TIME, "0 s", "1 s")}) == 1
