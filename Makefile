@@ -68,7 +68,8 @@ clean:
 build/installer/rattler:
 	@$(PYTHON) -m pip --version >/dev/null || \
 	  { echo "Set-up needs pip for $(PYTHON). On Debian and Ubuntu: apt install python3-pip"; exit 1; }
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --target build/installer 'py-rattler>=0.30,<0.31'
+	PIP_ROOT_USER_ACTION=ignore $(PYTHON) -m pip install --quiet --disable-pip-version-check \
+	  --target build/installer 'py-rattler>=0.30,<0.31'
 
 $(VENV)/.build-tools: Makefile pyproject.toml | build/installer/rattler
 	$(CONDA_INSTALL) $(BUILD_TOOLS) $(if $(wildcard $(VENV)/.test-tools),$(TEST_TOOLS))

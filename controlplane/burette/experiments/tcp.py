@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from burette.testbed.chain import DATA_DELAY, check_chain, host_mtu_bytes, runni
 from burette.testbed.isolation import run_isolated
 from burette.testbed.network import ISLAND, WORLD, host_pair
 from burette.testbed.traffic import Sample, TrafficGenerator
+from burette.testbed.wakefulness import kept_awake, needs_keeping_awake
 
 _SAMPLE_INTERVAL_S = 0.25
 _LONGEST_COOL_DOWN_S = 30.0
@@ -57,6 +59,7 @@ def _experiment(
             scenario, mode, WORLD.interface, ISLAND.interface, captures=captures, time_data=True
         ) as chain,
         TrafficGenerator(network, settings) as traffic,
+        kept_awake() if needs_keeping_awake(scenario, chain.real_time_priority) else nullcontext(),
     ):
         began_s = time.monotonic()
         traffic.start_channels()

@@ -64,6 +64,7 @@ class Host(Section):
     slack: Annotated[float, Quantity(TIME, "0 s", "10 ms")] = 50e-6
     tolerance: Annotated[float, Quantity(TIME, "1 us", "10 s")] = 5e-3
     snap: Annotated[int, Quantity(SIZE, "14 B", "9216 B")] = 9216
+    keep_awake: bool | None = None
 
 
 class Tunnel(Section):

@@ -70,6 +70,7 @@ def test_a_run_in_which_the_host_fell_behind_shows_no_figures(burette):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_leaves_only_its_finished_results(tmp_path, stop):
     command = [BURETTE, "run", *BRIEF, *["--mode", "plain"] * 50, "--out", tmp_path]
+    command += ["--set", "host.keep_awake=true"]
     interfaces = socket.if_nameindex()
     with subprocess.Popen(
         command,
@@ -79,7 +80,10 @@ def test_a_stopped_run_leaves_only_its_finished_results(tmp_path, stop):
     ) as process:
         wait_until((tmp_path / "results.json").exists)
         started = wait_until(
-            lambda: "burette-traffic" in (found := descendants(process.pid)).values() and found
+            lambda: (
+                {"burette-traffic", "sh"} <= {*(found := descendants(process.pid)).values()}
+                and found
+            )
         )
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate(timeout=60)[1]
