@@ -159,7 +159,7 @@ class Script {
     constexpr std::uint8_t kKinds[] = {codec::kSourceKind, codec::kRepairKind, codec::kUncodedKind};
     const std::uint8_t kind = kKinds[byte() % 3];
     const std::uint8_t place = byte();
-    const auto step = static_cast<std::uint32_t>(static_cast<std::int8_t>(byte()));
+    const std::uint32_t step = (byte() ^ 0x80U) - 0x80U;  // -128 to 127
     ends_[side].send(kind, place, step << byte() % 20);
   }
 
