@@ -93,6 +93,8 @@ def test_a_replay_from_before_a_restart_delivers_nothing(link):
 def old_initiations(link):
     for _ in range(8):
         link.island.start(peer=STRANGER)
+    link.island.stop()
+    link.run(SECOND)  # or else their clocks would tie with that of the next start
     return link.island.datagrams(INITIATION)
 
 
