@@ -23,6 +23,7 @@ from burette.testbed.tunnel_ends import ISLAND_INSIDE, WORLD_INSIDE, EndProcess
 
 _LONGEST_ROUND_S = 30.0
 _STALL_S = 30.0
+_STREAM_STALL_S = 300.0  # TCP backs off for up to 120 s, and may then meet another outage
 _SETTLING_S = 60.0
 _LINK_HEADROOM = 1.4  # for headers, repair and the TCP stream
 _GENERATIONS_TO_WRAP = 100
@@ -135,7 +136,7 @@ class _Rounds:
         self._traffic = traffic
         self._progress = progress
         self._report = SoakReport()
-        self._started_s = self._world_started_s = time.monotonic()
+        self._started_s = self._world_started_s = self._stream_moved_s = time.monotonic()
 
     def play(self) -> SoakReport:
         soak, report = self._soak, self._report
@@ -207,7 +208,11 @@ class _Rounds:
         total = {name: sum(way[name] for way in ways) for name in ways[0]}
         report.sent_packets, report.delivered_packets = total["sent"], total["delivered"]
         report.delivered_bytes, report.duplicate_packets = total["bytes"], total["duplicate"]
-        report.stream_bytes = traffic.stream.delivered_bytes
+        if traffic.stream.delivered_bytes > report.stream_bytes:
+            report.stream_bytes = traffic.stream.delivered_bytes
+            self._stream_moved_s = time.monotonic()
+        elif time.monotonic() - self._stream_moved_s > _STREAM_STALL_S:
+            report.stalls.append(f"The TCP stream stood still for {_STREAM_STALL_S:.0f} s.")
         report.corrupt_packets = (
             total["corrupt"] + traffic.stream.corrupt_reads + traffic.damaged_packets()
         )
