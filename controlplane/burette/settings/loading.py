@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
-class _Setting:
+class Setting:
     value: object
     origin: str  # the file, preset or option that gave it
 
@@ -36,16 +36,20 @@ def load_with_fallbacks(
     source: str | Path | None, overrides: Iterable[str], fallbacks: Mapping[str, str]
 ) -> tuple[Scenario, set[str]]:
     """Also returns the keys that the source or the overrides gave."""
-    given = _read(str(source), Path(), ()) if source is not None else {}
-    given.update(map(_override, overrides))
+    given = read_settings(str(source), Path(), ()) if source is not None else {}
+    given.update(map(read_override, overrides))
     origin = "--set" if source is None else str(source)
-    settings = {key: _Setting(value, origin) for key, value in fallbacks.items()} | given
+    settings = {key: Setting(value, origin) for key, value in fallbacks.items()} | given
+    return build_scenario(settings, origin), set(given)
+
+
+def build_scenario(settings: Mapping[str, Setting], origin: str) -> Scenario:
     try:
         scenario = Scenario.model_validate(_nest(settings))
     except ValidationError as error:
         raise BuretteError(_explain(error.errors()[0], settings, origin)) from None
     scenario.check_size()
-    return scenario, set(given)
+    return scenario
 
 
 def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -59,10 +63,10 @@ def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
 KEYS = tuple(_keys_of(Scenario))
 
 
-def _read(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, _Setting]:
+def read_settings(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, Setting]:
     preset = source.strip().lower()
     if preset in PRESETS:
-        return _flatten(PRESETS[preset] | {"name": preset}, preset, folder)
+        return flatten(PRESETS[preset] | {"name": preset}, preset, folder)
     path = folder / source
     if not path.exists():
         place = f"{derived[-1]}: base = {_show(source)}" if derived else source
@@ -70,13 +74,13 @@ def _read(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, _Se
         raise BuretteError(f"{place} is neither a preset nor a file. {advice}")
     if any(path.samefile(other) for other in derived):
         raise BuretteError(f"{derived[-1]}: base = {_show(source)} leads back to this file.")
-    own = _flatten(_parse_toml(read_text(path, MAX_FILE_BYTES), str(path)), str(path), path.parent)
+    own = flatten(parse_toml(read_text(path, MAX_FILE_BYTES), str(path)), str(path), path.parent)
     base = own.pop("base", None)
-    inherited = _read(str(base.value), path.parent, (*derived, path)) if base else {}
-    return inherited | {"name": _Setting(path.stem, str(path))} | own
+    inherited = read_settings(str(base.value), path.parent, (*derived, path)) if base else {}
+    return inherited | {"name": Setting(path.stem, str(path))} | own
 
 
-def _parse_toml(text: str, origin: str) -> dict[str, Any]:
+def parse_toml(text: str, origin: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -86,21 +90,21 @@ def _parse_toml(text: str, origin: str) -> dict[str, Any]:
         ) from None
 
 
-def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in table.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{name}.")
+            yield from leaves(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
 
 
-def _flatten(table: Mapping[str, Any], origin: str, folder: Path) -> dict[str, _Setting]:
-    settings: dict[str, _Setting] = {}
-    for written, value in _leaves(table):
-        key = _known_key(written, origin, (*KEYS, "base"))
+def flatten(table: Mapping[str, Any], origin: str, folder: Path) -> dict[str, Setting]:
+    settings: dict[str, Setting] = {}
+    for written, value in leaves(table):
+        key = known_key(written, origin, (*KEYS, "base"))
         if key in settings:
             raise BuretteError(f"{origin}: {key} is set twice. Keep one.")
-        settings[key] = _Setting(_resolve(key, value, origin, folder), origin)
+        settings[key] = Setting(_resolve(key, value, origin, folder), origin)
     return settings
 
 
@@ -113,7 +117,7 @@ def _resolve(key: str, value: object, origin: str, folder: Path) -> object:
         keys = tuple(f"{key}.{name}" for name in Change.model_fields)
         return [
             {
-                _known_key(f"{key}.{name}", origin, keys).rpartition(".")[2]: entry[name]
+                known_key(f"{key}.{name}", origin, keys).rpartition(".")[2]: entry[name]
                 for name in entry
             }
             for entry in value
@@ -121,16 +125,16 @@ def _resolve(key: str, value: object, origin: str, folder: Path) -> object:
     return value
 
 
-def _override(text: str) -> tuple[str, _Setting]:
+def read_override(text: str) -> tuple[str, Setting]:
     written, equals, value = text.partition("=")
     if not equals:
         raise BuretteError(f'--set: {_show(text)} has no "=". Write it like link.loss=1%.')
-    key, plain = _known_key(written, "--set", KEYS), value.strip().strip("\"'")
-    parsed = _parse_toml(f"list = {plain}", "--set")["list"] if key.endswith(".schedule") else plain
-    return key, _Setting(_resolve(key, parsed, "--set", Path()), "--set")
+    key, plain = known_key(written, "--set", KEYS), value.strip().strip("\"'")
+    parsed = parse_toml(f"list = {plain}", "--set")["list"] if key.endswith(".schedule") else plain
+    return key, Setting(_resolve(key, parsed, "--set", Path()), "--set")
 
 
-def _known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
+def known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
     key = ".".join(part.strip() for part in written.lower().replace("-", "_").split("."))
     if key in keys:
         return key
@@ -150,7 +154,7 @@ def _suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f"Did you mean {close[0]}?" if close else ""
 
 
-def _nest(settings: Mapping[str, _Setting]) -> dict[str, Any]:
+def _nest(settings: Mapping[str, Setting]) -> dict[str, Any]:
     root: dict[str, Any] = {"link": {}}
     for key, setting in settings.items():
         *tables, name = key.split(".")
@@ -161,7 +165,7 @@ def _nest(settings: Mapping[str, _Setting]) -> dict[str, Any]:
     return root
 
 
-def _explain(error: ErrorDetails, settings: Mapping[str, _Setting], source: str) -> str:
+def _explain(error: ErrorDetails, settings: Mapping[str, Setting], source: str) -> str:
     setting = ".".join(map(str, takewhile(lambda step: isinstance(step, str), error["loc"])))
     origin = settings[setting].origin if setting in settings else source
     # Entries of a list count from 1.
