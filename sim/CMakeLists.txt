@@ -3,7 +3,7 @@ target_include_directories(burette_common PUBLIC .)
 target_compile_options(burette_common PUBLIC -Wall -Wextra)
 
 # One program from each folder.
-foreach(program host linktest traffic)
+foreach(program host linktest pep traffic)
   file(GLOB sources CONFIGURE_DEPENDS ${program}/*.cpp)
   add_executable(burette-${program} ${sources})
   target_link_libraries(burette-${program} PRIVATE burette_common)

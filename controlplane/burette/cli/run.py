@@ -24,7 +24,9 @@ def run(
     source: ScenarioArgument,
     modes: Annotated[
         list[Mode] | None,
-        typer.Option("--mode", case_sensitive=False, help="Repeat for several. Default: all."),
+        typer.Option(
+            "--mode", case_sensitive=False, help="Repeat for several. Default: all without a proxy."
+        ),
     ] = None,
     overrides: Overrides = None,
     out: Annotated[
@@ -37,7 +39,7 @@ def run(
 ) -> None:
     """Run an experiment with real TCP, once for each mode."""
     scenario = load_scenario(source, overrides or ())
-    modes = modes or list(Mode)
+    modes = modes or [mode for mode in Mode if not mode.splits]
     for mode in modes:
         check_chain(scenario, mode)
     folder = out or new_folder(scenario)
@@ -62,7 +64,7 @@ def new_folder(scenario: Scenario) -> Path:
 
 def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None) -> Run:
     with bars.Progress(
-        bars.TextColumn(f"{mode:9}"),
+        bars.TextColumn(f"{mode:12}"),
         bars.BarColumn(),
         bars.TimeRemainingColumn(elapsed_when_finished=True),
         bars.TextColumn("{task.description}"),

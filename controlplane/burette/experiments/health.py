@@ -8,7 +8,15 @@ from burette.experiments.validity import counter_faults, lateness_faults
 from burette.testbed.chain import Chain, Counters
 
 # These say what a queue holds now; every other counter counts events.
-_LEVELS = ("queue_", "in_flight_", "shock_absorber_", "redundancy_", "residual_", "waiting_")
+_LEVELS = (
+    "open_connections",
+    "queue_",
+    "in_flight_",
+    "shock_absorber_",
+    "redundancy_",
+    "residual_",
+    "waiting_",
+)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from burette.errors import BuretteError
 from burette.settings.modes import Mode
@@ -55,6 +55,12 @@ class Run(BaseModel):
     host: HostHealth
     counters: dict[str, dict[str, int]]
     timeline: list[Interval]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def data_delay_between(self) -> Literal["hosts", "proxies"]:
+        """No TCP packet goes from host to host where proxies split the connections."""
+        return "proxies" if self.mode.splits else "hosts"
 
 
 def _versions() -> dict[str, str]:

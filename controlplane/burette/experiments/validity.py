@@ -1,11 +1,9 @@
 """Says when a run measured the machine instead of the link."""
 
 from burette.devices.host import Histogram
+from burette.settings.limits import STALL_FACTOR
 from burette.settings.units import TIME
 from burette.testbed.chain import Counters
-
-# One frame in a hundred may pass the tolerance, and none may pass it this many times over.
-_STALL_FACTOR = 20
 
 _HOST_FAULTS = {
     "receive_drops": "the host fell behind, and its socket dropped {count} frames",
@@ -13,6 +11,12 @@ _HOST_FAULTS = {
     "offload_drops": "{count} frames asked for an offload that the host cannot do",
     "unwritten_frames": "{count} frames could not be written to the capture file",
     "dropped_memory_packets": "{count} packets did not fit the block's memory",
+    "descriptor_failures": "the proxy ran out of open files; raise `ulimit -Hn`",
+    "port_failures": "the proxy had no free port for {count} connections",
+    "listen_failures": "the proxy's listener dropped {count} attempts to connect",
+    "memory_failures": "{count} connections ran out of memory; raise net.ipv4.tcp_mem",
+    "socket_failures": "the proxy failed to accept or open {count} connections",
+    "proxy_stalls": "the proxy stalled {count} times",
 }
 
 
@@ -23,7 +27,7 @@ def lateness_faults(lateness: Histogram, tolerance_s: float) -> list[str]:
     if late > frames / 100:
         limit = TIME.format(tolerance_s)
         return [f"the host fell behind: {late / frames:.1%} of frames left over {limit} late"]
-    if worst_s > _STALL_FACTOR * tolerance_s:
+    if worst_s > STALL_FACTOR * tolerance_s:
         return [f"the host stalled: a frame left {worst_s * 1e3:.3g} ms late"]
     return []
 

@@ -79,6 +79,11 @@ def findings(scenario: Scenario, runs: list[Run]) -> list[str]:
             f"The titrator passed {titrated.repair_bytes / coded.repair_bytes:.1%} of the "
             f"{coded.repair_bytes / 1e6:.1f} MB of repair that fixed coding put on the link."
         )
+    if any(mode.splits for mode in valid):
+        lines.append(
+            "In the pep modes, data delay is from proxy to proxy. It leaves out the terrestrial "
+            "path and the wait in the proxies."
+        )
     if titrated and scenario.link.lossy and scenario.titrator.margin == 0:
         lines.append("A titrator cannot see loss on the link. Try --set titrator.margin=5.")
     return lines

@@ -60,6 +60,10 @@ class Traffic(Section):
         return 10.0 if self.channels else 0.0
 
 
+class Pep(Section):
+    cc: Annotated[Literal["cubic", "reno", "bbr"], AnyCase] | None = None
+
+
 class Host(Section):
     slack: Annotated[float, Quantity(TIME, "0 s", "10 ms")] = 50e-6
     tolerance: Annotated[float, Quantity(TIME, "1 us", "10 s")] = 5e-3
@@ -80,6 +84,7 @@ class Scenario(Section):
     coding: Coding = Coding()
     titrator: Titrator = Titrator()
     traffic: Traffic = Traffic()
+    pep: Pep = Pep()
     host: Host = Host()
     tunnel: Tunnel = Tunnel()
 

@@ -13,7 +13,8 @@ from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
 from burette.testbed import blocks
-from burette.testbed.network import add_cable
+from burette.testbed.network import add_cable, switch_off
+from burette.testbed.pep import Proxies, running_proxies
 
 if TYPE_CHECKING:
     from burette.testbed.bmv2 import TitratingSwitch
@@ -77,6 +78,8 @@ def running_chain(
     with ExitStack() as stack:
         switch = _add_switch(stack, scenario) if _uses_switch(scenario, mode) else None
         chain = Chain(stack.enter_context(Host()), scenario, mode, switch, captures, time_data)
+        if mode.splits:
+            world, island = chain.add_proxies(stack, world, island)
         chain.connect("down", world, island)
         chain.connect("up", island, world)
         chain.start()
@@ -96,6 +99,7 @@ class Chain:
         self.host = host
         self.real_time_priority = False
         self._switch = switch
+        self._proxies: Proxies | None = None
         self._captures = captures
         self._time_data = time_data
         self._scenario = scenario
@@ -112,7 +116,7 @@ class Chain:
             stages = [self._titrator(way, direction), *stages]
         if self._mode.codes:
             stages = [self._encoder(way), *stages, self._decoder(way, direction)]
-        if self._scenario.world.delay > 0:
+        if self._scenario.world.delay > 0 and not self._mode.splits:
             stages.insert(0 if way == "down" else len(stages), self._terrestrial(way, direction))
         if self._captures:
             stages = self._with_captures(way, stages, self._captures)
@@ -122,10 +126,23 @@ class Chain:
             stages = ["down.entry", *stages, DATA_DELAY]
         return stages
 
+    def add_proxies(self, stack: ExitStack, world: str, island: str) -> tuple[str, str]:
+        """Splits TCP behind the terrestrial path, and names the ends of the satellite leg."""
+        if self._scenario.world.delay > 0:
+            add_cable("inland", "land")
+            switch_off("land", "tx-tcp-segmentation", "tx-udp-segmentation")
+            for way, ends in {"down": (world, "inland"), "up": ("inland", world)}.items():
+                stage = self._terrestrial(way, self._scenario.directions[way])
+                self.host.add_path(stage, [stage], ends, self._ring_frames())
+                self._stages.append(stage)
+                self._paths.append(stage)
+            world = "land"
+        proxies = running_proxies(self._scenario, world, island, host_mtu_bytes(self._mode))
+        self._proxies = stack.enter_context(proxies)
+        return self._proxies.satellite_ends
+
     def connect(self, way: str, source: str, sink: str) -> None:
-        # Room for 100 ms of the faster direction's full-size packets, or of their ACKs.
-        fastest_bps = max(direction.peak_rate for direction in self._scenario.directions.values())
-        ring_frames = min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
+        ring_frames = self._ring_frames()
         stages = self.stages(way)
         if self._switch:
             # Frames leave the host for the switch, and come back to it at the modem.
@@ -139,6 +156,8 @@ class Chain:
 
     def start(self) -> None:
         least_delay = min(direction.least_delay for direction in self._scenario.directions.values())
+        if self._mode.splits and self._scenario.world.delay > 0:
+            least_delay = min(least_delay, self._scenario.world.delay)
         if self._switch:
             least_delay = 0  # the switch judges a frame when it really gets it
         self.real_time_priority = self.host.start(
@@ -156,6 +175,8 @@ class Chain:
         stages = {name: self.host.stage_counters(name) for name in self._stages}
         if self._switch:
             stages |= {f"{way}.titrator": counts for way, counts in self._switch.counters().items()}
+        if self._proxies:
+            stages |= self._proxies.counters()
         return stages | {f"{name}.ports": self.host.path_counters(name) for name in self._paths}
 
     def switch_faults(self) -> list[str]:
@@ -175,6 +196,11 @@ class Chain:
         ways, counters = self._scenario.directions, self.host.path_counters
         sent = {way: counters(f"{way}.to_switch")["sent_frames"] for way in ways}
         return sent, {way: counters(way)["received_frames"] for way in ways}
+
+    def _ring_frames(self) -> int:
+        """Room for 100 ms of the faster direction's full-size packets, or of their ACKs."""
+        fastest_bps = max(direction.peak_rate for direction in self._scenario.directions.values())
+        return min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
 
     def _link(self, way: str, direction: Direction) -> str:
         seed = 2 * self._scenario.traffic.seed + (way == "up")

@@ -41,7 +41,7 @@ def host_pair(
     """The current namespace, which must be private, becomes the middle."""
     with ExitStack() as stack:
         network = Network(*(stack.enter_context(closing(Namespace())) for _ in range(2)))
-        _silence_new_interfaces()
+        silence_new_interfaces()
         for namespace, own, other in (
             (network.world, WORLD, ISLAND),
             (network.island, ISLAND, WORLD),
@@ -49,8 +49,8 @@ def host_pair(
             far_end = {"ifname": HOST_INTERFACE, "net_ns_fd": namespace.fd, "address": own.mac}
             _add_veth(own.interface, far_end)
             with namespace.entered():
-                _silence_new_interfaces()
-                _tune_tcp(scenario)
+                silence_new_interfaces()
+                tune_tcp(scenario)
                 _configure_host(own, other, mtu_bytes, scenario.traffic.cc)
                 if not offloads:
                     # A socket can hold few 64 kB frames unless root enlarges it.
@@ -84,14 +84,14 @@ def _add_veth(name: str, peer: dict[str, object]) -> None:
         ) from None
 
 
-def _silence_new_interfaces() -> None:
+def silence_new_interfaces() -> None:
     if Path("/proc/sys/net/ipv6").exists():
         set_sysctl("net.ipv6.conf.default.router_solicitations", 0)
         set_sysctl("net.ipv6.conf.all.addr_gen_mode", 1)
         set_sysctl("net.ipv6.conf.default.addr_gen_mode", 1)
 
 
-def _tune_tcp(scenario: Scenario) -> None:
+def tune_tcp(scenario: Scenario) -> None:
     fastest_bps = max(direction.peak_rate for direction in scenario.directions.values())
     path_bytes = fastest_bps / 8 * (scenario.longest_rtt + scenario.coding.wait)
     # Recovery needs two windows, and Linux spends up to half of a buffer on bookkeeping.
