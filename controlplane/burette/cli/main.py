@@ -12,6 +12,8 @@ from burette.errors import BuretteError, describe_os_error
 # Each command's module in this package, and its heading in the help.
 _COMMANDS = {
     "run": ("run", "Experiments"),
+    "sweep": ("sweep", "Experiments"),
+    "report": ("report", "Experiments"),
     "presets": ("presets", "Experiments"),
     "doctor": ("doctor", "Experiments"),
     "shell": ("shell", "The link"),

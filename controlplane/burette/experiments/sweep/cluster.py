@@ -1,0 +1,61 @@
+"""A connection to a Dask scheduler: the user's, or one inside this process."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+
+import dask.config
+from distributed import Client, LocalCluster
+
+from burette.errors import BuretteError
+
+_CONNECT_TIMEOUT_S = 10
+
+# Dask's watch over itself would take processor time from the links.
+_LOCAL_CONFIG = {
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.worker-ttl": None,
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+}
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Client]:
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    with ExitStack() as stack:
+        if address is None:
+            stack.enter_context(dask.config.set(_LOCAL_CONFIG))
+            scratch = stack.enter_context(TemporaryDirectory(prefix="burette-sweep-"))
+            yield stack.enter_context(Client(stack.enter_context(_local_cluster(scratch))))
+            return
+        try:
+            client = Client(address, timeout=_CONNECT_TIMEOUT_S)
+        except (OSError, ValueError, TypeError):
+            raise BuretteError(
+                f"--scheduler: no Dask scheduler answers at {address}. "
+                "Give the address that `dask scheduler` prints, like tcp://127.0.0.1:8786."
+            ) from None
+        yield stack.enter_context(client)
+
+
+def _local_cluster(scratch: str) -> LocalCluster:
+    """A scheduler runs what it is sent, so even on loopback it wants a key that only we hold."""
+    return LocalCluster(
+        n_workers=1,
+        processes=False,
+        host="127.0.0.1",
+        security=True,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        memory_limit=None,
+        local_directory=scratch,
+        silence_logs=logging.CRITICAL,
+    )

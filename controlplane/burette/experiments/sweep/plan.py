@@ -1,0 +1,91 @@
+"""The runs of a sweep: what identifies each, and the order in which they start."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from burette.errors import BuretteError
+from burette.experiments.sweep.folder import PlannedPoint
+from burette.settings.modes import Mode
+from burette.settings.scenario import Scenario
+from burette.settings.sweep import Point, Sweep
+from burette.testbed.chain import check_chain
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str  # of everything that the user can set and that shapes the result
+    scenario: Scenario
+    mode: Mode
+    files: dict[Path, str]  # the digest of each file that the scenario names
+    label: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    points: list[PlannedPoint]
+    tasks: list[Task]  # a run that two cases share is here once
+
+
+def make_plan(sweep: Sweep) -> Plan:
+    """Each seed goes through every point, and the modes and cases take turns.
+
+    So a slow drift of the machine touches all alike, and a sweep that is cut short is still even.
+    """
+    digest = cache(file_digest)
+    planned = []
+    series: dict[tuple[str, Mode], list[list[Task]]] = defaultdict(list)
+    for point in sweep.points:
+        files = {path: digest(path) for path in _paths(point.scenario)}
+        settings = point.scenario.model_dump(mode="json", exclude_none=True)
+        for mode in point.modes:
+            check_chain(point.scenario, mode)
+            entry = PlannedPoint(
+                case=point.case, axes=point.axes, base=point.base, mode=mode, scenario=settings
+            )
+            tasks = [_task(point, entry, seed, files) for seed in point.seeds]
+            entry.runs = {task.scenario.traffic.seed: task.key for task in tasks}
+            planned.append(entry)
+            series[point.case, mode].append(tasks)
+    turns = [
+        (repeat, place / len(points), task)
+        for points in series.values()
+        for place, tasks in enumerate(points)
+        for repeat, task in enumerate(tasks)
+    ]
+    in_order = (task for *_, task in sorted(turns, key=lambda turn: turn[:2]))
+    return Plan(planned, list({task.key: task for task in in_order}.values()))
+
+
+def _task(point: Point, entry: PlannedPoint, seed: int, files: dict[Path, str]) -> Task:
+    scenario, mode = point.seeded(seed), Mode(entry.mode)
+    settings = scenario.model_dump(mode="json", exclude={"name"})
+    identity = json.dumps([settings, mode, list(files.values())], sort_keys=True)
+    key = hashlib.sha256(identity.encode()).hexdigest()[:20]
+    label = ", ".join(filter(None, [mode, entry.label(), f"seed {seed}"]))
+    return Task(key, scenario, mode, files, label)
+
+
+def _paths(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel):
+        for name in type(value).model_fields:
+            yield from _paths(getattr(value, name))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _paths(item)
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BuretteError(f"{path}: {error.strerror}.") from None
