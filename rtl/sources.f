@@ -14,6 +14,8 @@ link/line_exit.sv
 link/link.sv
 titrator/titrator_pkg.sv
 titrator/classifier.sv
+titrator/flow_meter.sv
 titrator/gate.sv
 titrator/generation_counts.sv
+titrator/triage.sv
 titrator/titrator.sv

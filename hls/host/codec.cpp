@@ -55,6 +55,7 @@ std::string_view name(Form form) {
 void check(const EncoderSettings& settings) {
   check_range("generation size", settings.generation_size, 1, kMaxGenerationSize);
   check_range("repair count", settings.repair_count, 0, kMaxRepairCount);
+  check_range("least repair", settings.least_repair, 0, settings.repair_count);
   const unsigned larger = std::max(settings.generation_size, settings.repair_count);
   check_range("interleave", settings.interleave, 1,
               std::min(kMaxInterleave, kMaxBlockPackets / larger));

@@ -46,4 +46,15 @@ struct DecoderCounters {
   DeliveryCounters delivery;
 };
 
+struct GovernorCounters {
+  std::uint64_t sent_reports;
+  std::uint64_t heard_reports;
+  std::uint64_t unused_reports;
+  std::uint64_t lost_packets;
+  std::uint64_t code_generation;
+  std::uint64_t code_repair;
+  std::uint64_t estimated_loss_ppm;
+  std::uint64_t estimated_rtt_us;
+};
+
 }  // namespace burette::codec

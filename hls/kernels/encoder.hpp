@@ -158,8 +158,10 @@ class Encoder {
   }
 
   [[nodiscard]] unsigned repair_for(unsigned size) const {
-    return (settings_.repair_count * size + settings_.generation_size - 1) /
-           settings_.generation_size;
+    if (size == 0) return 0;
+    const unsigned shrinking = settings_.repair_count - settings_.least_repair;
+    return settings_.least_repair +
+           (shrinking * size + settings_.generation_size - 1) / settings_.generation_size;
   }
 
   template <class Out>

@@ -25,6 +25,7 @@ struct EncoderSettings {
   // Repair waits for both. Each generation is awaited for at most `timeout_ns`.
   unsigned defer_generations = 0;
   std::uint64_t defer_ns = 0;
+  unsigned least_repair = 0;  // of `repair_count`, the part that does not shrink with a generation
 };
 
 struct DecoderSettings {

@@ -12,7 +12,11 @@ inline constexpr unsigned kRepairPrefixBytes = kHeaderBytes + kHeadBytes;
 // The first byte: version 1 and the type.
 inline constexpr std::uint8_t kSourceKind = 0x10;
 inline constexpr std::uint8_t kRepairKind = 0x11;
+inline constexpr std::uint8_t kControlKind = 0x12;
 inline constexpr std::uint8_t kUncodedKind = 0x13;
+
+// The second byte of a control packet.
+enum Control : std::uint8_t { kKeepalive, kInitiation, kResponse, kReport };
 
 // A run in the top 8 bits and a generation in the rest.
 using Tag = std::uint32_t;

@@ -14,6 +14,8 @@ package burette_pkg;
   typedef logic [20:0] charge_t;  // bytes that count against queues, the rate and counters
   typedef logic [31:0] address_t;  // in words of the port that it belongs to
 
+  typedef logic [1:0] ring_t;  // which of a block's rings of frame memory
+
   typedef struct {
     address_t base;
     address_t words;
@@ -26,7 +28,7 @@ package burette_pkg;
 
   // An order to the frame reader: send a frame, then give ring space back.
   typedef struct packed {
-    logic     ring;
+    ring_t    ring;
     length_t  length;        // 0 sends nothing
     time_ns_t departure_ns;
     address_t free_offset;   // all of the ring before this is free afterwards

@@ -41,6 +41,7 @@ module frame_reader
   // One queue with three places in it: the order given, requested and answered next.
   typedef logic [IndexBits:0] place_t;
   typedef logic [IndexBits-1:0] index_t;
+  typedef logic [(Rings > 1 ? $clog2(Rings) : 1)-1:0] ring_index_t;
   read_order_t orders_q[Depth];
   logic [15:0] barriers_q[Depth];  // writes_i when the order came
   place_t given_q, requested_q, answered_q;
@@ -48,6 +49,10 @@ module frame_reader
   logic [15:0] writes_done_q;
   length_t requested_bytes_q, answered_bytes_q, answered_length;
   address_t cursor_q;
+
+  function automatic ring_index_t ring_of(index_t index);
+    return ring_index_t'(Rings > 1 ? orders_q[index].ring : '0);
+  endfunction
 
   assign idle_o = given_q == answered_q && !m_axis_tvalid;
   assign answered_length = orders_q[index_t'(answered_q)].length;
@@ -74,7 +79,7 @@ module frame_reader
       rd_valid_o <= 1'b0;
       if (requested_q != given_q &&
           16'(writes_i - barriers_q[index]) >= 16'(writes_i - writes_done_q)) begin
-        automatic logic ring = Rings > 1 && orders_q[index].ring;
+        automatic ring_index_t ring = ring_of(index);
         automatic address_t offset = requested_bytes_q == 0 ? orders_q[index].offset : cursor_q;
         automatic logic last = requested_bytes_q + WordBytes >= orders_q[index].length;
         rd_valid_o <= orders_q[index].length != 0;
@@ -108,7 +113,7 @@ module frame_reader
       answered_bytes_q <= done ? '0 : answered_bytes_q + WordBytes;
     end
     if (done) begin
-      free_offsets_o[Rings>1&&orders_q[index].ring] <= orders_q[index].free_offset;
+      free_offsets_o[ring_of(index)] <= orders_q[index].free_offset;
       answered_q <= answered_q + 1'b1;
     end
     if (rst_i) begin

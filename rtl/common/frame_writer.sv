@@ -16,7 +16,7 @@ module frame_writer
     input  logic [DataWidth-1:0] data_i,
     input  logic                 last_i,
     input  logic                 blank_i,
-    input  logic                 ring_i,
+    input  ring_t                ring_i,
     output logic                 stored_o,  // every beat up to this one has found room
     input  logic                 keep_i,    // with the last beat; only if stored_o
 
@@ -27,11 +27,14 @@ module frame_writer
     output address_t             wr_addr_o,
     output logic [DataWidth-1:0] wr_data_o
 );
+  typedef logic [(Rings > 1 ? $clog2(Rings) : 1)-1:0] ring_index_t;
+
   address_t tails_q[Rings];
   address_t cursor_q, offset, following;
-  logic in_frame_q, overrun_q, ring;
+  logic in_frame_q, overrun_q;
+  ring_index_t ring;
 
-  assign ring = Rings > 1 && ring_i;
+  assign ring = ring_index_t'(Rings > 1 ? ring_i : '0);
   assign offset = in_frame_q ? cursor_q : tails_q[ring];
   assign following = next_offset(offset, rings_i[ring].words);
   // One word stays unused, so that a full ring differs from an empty one.

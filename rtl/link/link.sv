@@ -190,7 +190,7 @@ module link
       .data_i        (beat_data),
       .last_i        (beat_last),
       .blank_i       (beat_blank),
-      .ring_i        (1'b0),
+      .ring_i        ('0),
       .stored_o      (stored),
       .keep_i        (enqueue),
       .writes_o      (writes),

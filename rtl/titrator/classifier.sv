@@ -53,9 +53,17 @@ module classifier
     return {wire_order[7:0], wire_order[15:8]};
   endfunction
 
+  function automatic flow_t fold(logic [255:0] bits);
+    fold = '0;
+    for (int word = 0; word < 16; word++) fold ^= bits[16*word+:16];
+  endfunction
+
   // Bytes past the frame's end are left over from others, so lengths are checked too.
   always_comb begin
-    automatic logic has_vlan = 1'b0, is_udp = 1'b0;
+    automatic logic has_vlan = 1'b0, is_ip = 1'b0, is_whole = 1'b0, is_long = 1'b0;
+    automatic logic [7:0] protocol = '0;
+    automatic logic [255:0] addresses = '0;
+    automatic raw_length_t udp_start = '0;
     automatic logic [15:0] ether_type = '0;
     automatic logic [4:0] words = '0;  // between the Ethernet header and UDP
     /* verilator lint_off UNUSEDSIGNAL */
@@ -69,18 +77,28 @@ module classifier
       ether_type = swap(ip[15:0]);
       if (ether_type == 16'h0800) begin
         words = 5'(ip[19:16]);
-        is_udp = ip[23:20] == 4 && words >= 5 && ip[8*11+:8] == 17 &&
-                 (swap(ip[8*8+:16]) & 16'h3fff) == 0 &&  // no fragment
-                 swap(ip[8*4+:16]) >= 16'({words, 2'b00}) + 16;
+        is_ip = ip[23:20] == 4 && words >= 5;
+        protocol = ip[8*11+:8];
+        is_whole = (swap(ip[8*8+:16]) & 16'h3fff) == 0;  // no fragment
+        is_long = swap(ip[8*4+:16]) >= 16'({words, 2'b00}) + 16;
+        addresses[63:0] = has_vlan ? window_q[8*30+:64] : window_q[8*26+:64];
       end else begin
         words = 10;
-        is_udp = ether_type == 16'h86dd && ip[23:20] == 6 && ip[8*8+:8] == 17 &&
-                 swap(ip[8*6+:16]) >= 16;
+        is_ip = ether_type == 16'h86dd && ip[23:20] == 6;
+        protocol = ip[8*8+:8];
+        is_whole = 1'b1;
+        is_long = swap(ip[8*6+:16]) >= 16;
+        addresses = has_vlan ? window_q[8*26+:256] : window_q[8*22+:256];
       end
       words += 5'(has_vlan);
       udp = window_q[8*HeaderBytes+32*words+:128];
-      if (is_udp &&
-          window_length_q >= raw_length_t'({words, 2'b00}) + raw_length_t'(HeaderBytes + 16) &&
+      udp_start = raw_length_t'({words, 2'b00}) + raw_length_t'(HeaderBytes);
+      if (is_ip && window_length_q >= udp_start + 4) begin
+        parsed.flow = swap(fold(addresses));
+        // One port has its bytes swapped, so that equal ports do not cancel.
+        if (is_whole && protocol inside {6, 17}) parsed.flow ^= udp[15:0] ^ swap(udp[31:16]);
+      end
+      if (is_ip && is_whole && is_long && protocol == 17 && window_length_q >= udp_start + 16 &&
           (swap(udp[15:0]) == udp_port_i || swap(udp[31:16]) == udp_port_i) &&
           swap(udp[47:32]) >= 16 &&
           (udp[8*8+:8] == 8'h10 || (udp[8*8+:8] == 8'h11 && udp[8*9+:8] != 0))) begin

@@ -1,12 +1,14 @@
 // The three-buffer titrator: repair packets get onto the link only when it has room and they are
-// still needed. docs/rtl.md describes the ports and the exact behaviour.
+// still needed. For adaptive mode it also lets light flows go first, and spills what overflows.
+// docs/rtl.md describes the ports and the exact behaviour.
 module titrator
   import burette_pkg::*;
   import titrator_pkg::*;
 #(
     parameter int DataWidth = 512,
     parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
-    parameter int GenerationSlots = 1024
+    parameter int GenerationSlots = 1024,
+    parameter int FlowSlots = 4096
 ) (
     // All one clock. They are apart so that a simulator can stop those that have no work.
     input logic clk_i,
@@ -97,6 +99,7 @@ module titrator
   byte_time_t byte_time_q;
   duration_ns_t timeout_ns_q;
   logic [31:0] absorber_limit_q, redundancy_limit_q, residual_limit_q;
+  logic [31:0] express_level_q, spill_level_q, burst_level_q, light_limit_q, horizon_q;
   logic [7:0] margin_q;
   logic [15:0] udp_port_q;
 
@@ -107,18 +110,34 @@ module titrator
       absorber_limit_q <= written.shock_absorber_limit.bytes.value;
       redundancy_limit_q <= written.redundancy_limit.bytes.value;
       residual_limit_q <= written.residual_limit.bytes.value;
+      spill_level_q <= written.spill_level.bytes.value;
+      express_level_q <= written.express_level.bytes.value;
+      light_limit_q <= written.light_flow_limit.bytes.value;
+      burst_level_q <= written.burst_level.bytes.value;
+      horizon_q <= written.horizon.bytes.value;
       margin_q <= written.margin.packets.value;
       udp_port_q <= written.udp_port.port.value;
     end
   end
 
   overhead_t overhead;
-  region_t rings[2], absorber_region, redundancy_region, residual_region;
-  logic snapshot_i;
+  region_t rings[3], absorber_region, redundancy_region, residual_region;
+  logic snapshot_i, paused;
 
   assign overhead = written.overhead.bytes.value;
-  assign rings[0] = '{written.main_frame_ring.base.value, written.main_frame_ring.words.value};
-  assign rings[1] = '{written.repair_frame_ring.base.value, written.repair_frame_ring.words.value};
+  assign paused = written.pause.paused.value;
+  assign rings[ABSORBER] = '{
+          written.main_frame_ring.base.value,
+          written.main_frame_ring.words.value
+      };
+  assign rings[REDUNDANCY] = '{
+          written.repair_frame_ring.base.value,
+          written.repair_frame_ring.words.value
+      };
+  assign rings[EXPRESS] = '{
+          written.express_frame_ring.base.value,
+          written.express_frame_ring.words.value
+      };
   assign absorber_region = '{
           written.shock_absorber_ring.base.value,
           written.shock_absorber_ring.words.value
@@ -176,33 +195,86 @@ module titrator
       .settled_o (classifier_settled)
   );
 
-  logic writer_ready, absorber_ready, redundancy_ready, counts_ready;
-  logic stored, is_repair, arrived, buffer;
+  logic writer_ready, absorber_ready, redundancy_ready, residual_ready, counts_ready, flows_ready;
+  logic stored, is_repair, arrived, buffer, absorb, defer, express, admit_absorbed;
   charge_t arrival_bytes;
+  rank_e rank;
+  lane_e lane;
   arrival_e arrival;
+  absorbed_t absorbed;
   count_t entered[1];
-  address_t free_offsets[2];
+  address_t free_offsets[3], express_offset_q;
   logic [15:0] writes;
   logic [31:0] absorber_packets, absorber_bytes, redundancy_packets, redundancy_bytes;
+  logic [31:0] residual_packets, residual_bytes;
 
-  assign beat_ready = writer_ready && absorber_ready && redundancy_ready && counts_ready;
+  assign beat_ready = writer_ready && absorber_ready && redundancy_ready && residual_ready &&
+                      counts_ready && flows_ready;
   assign is_repair = header.kind == REPAIR;
   assign arrived = beat_valid && beat_ready && beat_last;
   assign arrival_bytes = charge_arrival(length, overhead);
   assign buffer = arrived && arrival == BUFFERED;
+  assign absorb = buffer && lane == ABSORBER;
+  assign defer = buffer && lane == REDUNDANCY;
+  assign express = buffer && lane == EXPRESS;
 
   always_comb begin
+    automatic logic defers = lane == REDUNDANCY;
     if (!beat_last) arrival = BAD_LENGTH;  // unused; spares the simulator the tests below
     else if (!is_valid_length(length)) arrival = BAD_LENGTH;
     else if (is_repair && is_surplus(entered[0], header.size, margin_q)) arrival = REFUSED;
-    else if (33'(is_repair ? redundancy_bytes : absorber_bytes) + 33'(arrival_bytes) >
-             33'(is_repair ? redundancy_limit_q : absorber_limit_q))
+    else if (lane == EXPRESS)
+      arrival = stored && residual_packets < residual_region.words ? BUFFERED : NO_MEMORY;
+    else if (33'(defers ? redundancy_bytes : absorber_bytes) + 33'(arrival_bytes) >
+             33'(defers ? redundancy_limit_q : absorber_limit_q))
       arrival = OVERFLOW;
-    else if (!stored || (is_repair ? redundancy_packets >= redundancy_region.words :
-                                     absorber_packets >= absorber_region.words))
+    else if (!stored || (defers ? redundancy_packets >= redundancy_region.words :
+                                  absorber_packets >= absorber_region.words))
       arrival = NO_MEMORY;
     else arrival = BUFFERED;
   end
+
+  always_ff @(posedge decision_clk_i) begin
+    if (express) begin
+      express_offset_q <=
+          offset_after(express_offset_q, length_t'(length), rings[EXPRESS].words, WordShift);
+    end
+    if (rst_i) express_offset_q <= '0;
+  end
+
+  flow_meter #(
+      .Slots(FlowSlots)
+  ) flows (
+      .clk_i        (decision_clk_i),
+      .rst_i,
+      .ready_o      (flows_ready),
+      .light_limit_i(light_limit_q),
+      .horizon_i    (horizon_q),
+      .flow_i       (header.flow),
+      .rank_o       (rank),
+      .add_i        (arrived && horizon_q != 0 && header.kind == OTHER),
+      .bytes_i      (arrival_bytes),
+      .demote_i     (lane != EXPRESS)
+  );
+
+  triage triage (
+      .express_level_i  (express_level_q),
+      .spill_level_i    (spill_level_q),
+      .burst_level_i    (burst_level_q),
+      .horizon_i        (horizon_q),
+      .beat_i           (beat_valid && beat_ready),
+      .last_i           (beat_last),
+      .kind_i           (header.kind),
+      .rank_i           (rank),
+      .lane_o           (lane),
+      .absorber_bytes_i (absorber_bytes),
+      .residual_bytes_i (residual_bytes),
+      .expressed_i      (express),
+      .expressed_bytes_i(arrival_bytes),
+      .admitted_i       (admit_absorbed),
+      .admitted_bytes_i (charge_kept(absorbed.length, overhead)),
+      .*
+  );
 
   generation_counts #(
       .Slots(GenerationSlots)
@@ -219,7 +291,7 @@ module titrator
 
   frame_writer #(
       .DataWidth(DataWidth),
-      .Rings    (2)
+      .Rings    (3)
   ) writer (
       .clk_i,
       .rst_i,
@@ -230,7 +302,7 @@ module titrator
       .data_i        (beat_data),
       .last_i        (beat_last),
       .blank_i       (beat_blank),
-      .ring_i        (is_repair),
+      .ring_i        (lane),
       .stored_o      (stored),
       .keep_i        (buffer),
       .writes_o      (writes),
@@ -242,13 +314,11 @@ module titrator
 
   // The two buffers and the gate
 
-  logic absorbed_valid, absorber_settled, repair_valid, redundancy_settled, gate_settled;
-  logic admit_absorbed, admit_repair, admit, drop_repair, stale, residual_ready;
-  absorbed_t absorbed;
-  repair_t repair;
-  stored_t admitted;
+  logic absorbed_valid, absorber_settled, deferred_valid, redundancy_settled, gate_settled;
+  logic admit_deferred, admit, drop_deferred, stale;
+  deferred_t deferred;
+  stored_t refill, admitted;
   address_t judged_offset;
-  logic [31:0] residual_packets, residual_bytes;
 
   descriptor_fifo #(
       .item_t(absorbed_t),
@@ -257,7 +327,7 @@ module titrator
       .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (absorber_region),
-      .push_i     (buffer && !is_repair),
+      .push_i     (absorb),
       .item_i     (absorbed_t'{kind: header.kind, length: length_t'(length), tag: header.tag}),
       .ready_o    (absorber_ready),
       .valid_o    (absorbed_valid),
@@ -277,18 +347,18 @@ module titrator
   );
 
   descriptor_fifo #(
-      .item_t(repair_t),
+      .item_t(deferred_t),
       .Depth (Prefetch)
   ) redundancy_buffer (
       .clk_i      (decision_clk_i),
       .rst_i,
       .region_i   (redundancy_region),
-      .push_i     (buffer && is_repair),
-      .item_i     (repair_t'{header.size, header.tag, 2'b00, length_t'(length), now_q}),
+      .push_i     (defer),
+      .item_i     (deferred_t'{header.size, header.tag, header.kind, length_t'(length), now_q}),
       .ready_o    (redundancy_ready),
-      .valid_o    (repair_valid),
-      .head_o     (repair),
-      .pop_i      (admit_repair || drop_repair),
+      .valid_o    (deferred_valid),
+      .head_o     (deferred),
+      .pop_i      (admit_deferred || drop_deferred),
       .settled_o  (redundancy_settled),
       .wr_valid_o (desc_wr_valid_o[RedundancyPort]),
       .wr_ready_i (desc_wr_ready_i[RedundancyPort]),
@@ -318,25 +388,27 @@ module titrator
       .absorbed_valid_i      (absorbed_valid),
       .absorbed_i            (absorbed),
       .admit_absorbed_o      (admit_absorbed),
-      .repair_valid_i        (repair_valid),
-      .repair_i              (repair),
-      .admit_repair_o        (admit_repair),
-      .drop_repair_o         (drop_repair),
+      .deferred_valid_i      (deferred_valid),
+      .deferred_i            (deferred),
+      .admit_deferred_o      (admit_deferred),
+      .drop_deferred_o       (drop_deferred),
       .stale_o               (stale),
-      .repair_offset_o       (judged_offset),
+      .deferred_offset_o     (judged_offset),
       .residual_empty_i      (residual_packets == 0),
       .residual_full_i       (residual_packets >= residual_region.words),
       .residual_bytes_i      (residual_bytes),
-      .residual_ready_i      (residual_ready),
-      .admitted_o            (admitted),
+      .residual_ready_i      (residual_ready && !express),
+      .admitted_o            (refill),
       .settled_o             (gate_settled)
   );
 
-  assign admit = admit_absorbed || admit_repair;
+  assign admit = express || admit_absorbed || admit_deferred;
+  assign admitted = express ? '{EXPRESS, OTHER, length_t'(length), express_offset_q} : refill;
 
   // The residual queue and the pacer
 
   logic residual_valid, residual_settled, pacer_ready, pacer_settled, reader_ready, forward;
+  logic waiting;
   /* verilator lint_off UNUSEDSIGNAL */  // spare
   admitted_t residual_head;
   /* verilator lint_on UNUSEDSIGNAL */
@@ -376,7 +448,7 @@ module titrator
       .rst_i,
       .now_i            (now_q),
       .byte_time_i      (byte_time_q),
-      .hold_i           (1'b0),
+      .hold_i           (paused),
       .burst_ns_i       ('0),
       .valid_i          (residual_valid),
       .ready_o          (pacer_ready),
@@ -386,7 +458,7 @@ module titrator
       .may_start_i      (reader_ready),
       .start_o          (forward),
       .start_ns_o       (forward_ns),
-      .waiting_o        (departure_valid_o),
+      .waiting_o        (waiting),
       .waiting_payload_o(leaving),
       .may_finish_i     (1'b1),
       .finish_o         (),
@@ -397,41 +469,41 @@ module titrator
       .slot_end_ns_o    (departure_ns_o)
   );
 
-  // Departure. The ring space of dropped repair packets is given back with an empty order, once no
-  // admitted one lies before them.
+  // Departure. The ring space of what the gate drops is given back with an empty order, once no
+  // admitted frame lies before it.
 
-  logic [31:0] residual_repairs_q;
+  logic [31:0] residual_deferred_q;
   logic unfreed_q, may_free, free_dropped, reader_idle;
   read_order_t order;
 
-  assign may_free = unfreed_q && residual_repairs_q == 0;
+  assign may_free = unfreed_q && residual_deferred_q == 0;
   assign free_dropped = may_free && reader_ready && !forward;
 
   always_ff @(posedge decision_clk_i) begin
-    residual_repairs_q <= residual_repairs_q + 32'(admit_repair) -
-                          32'(forward && leaving.kind == REPAIR);
-    unfreed_q <= drop_repair || (unfreed_q && !free_dropped);
+    residual_deferred_q <= residual_deferred_q + 32'(admit_deferred) -
+                          32'(forward && leaving.lane == REDUNDANCY);
+    unfreed_q <= drop_deferred || (unfreed_q && !free_dropped);
     if (rst_i) begin
-      residual_repairs_q <= '0;
+      residual_deferred_q <= '0;
       unfreed_q <= 1'b0;
     end
   end
 
   always_comb begin
-    order = '{ring: 1'b1, free_offset: judged_offset, default: '0};
+    order = '{ring: REDUNDANCY, free_offset: judged_offset, default: '0};
     if (forward) begin
-      order.ring = leaving.kind == REPAIR;
+      order.ring = leaving.lane;
       order.length = leaving.length;
       order.departure_ns = forward_ns;
       order.offset = leaving.offset;
-      order.free_offset = offset_after(leaving.offset, leaving.length,
-                                       rings[leaving.kind==REPAIR].words, WordShift);
+      order.free_offset =
+          offset_after(leaving.offset, leaving.length, rings[leaving.lane].words, WordShift);
     end
   end
 
   frame_reader #(
       .DataWidth(DataWidth),
-      .Rings    (2),
+      .Rings    (3),
       .Depth    (Prefetch)
   ) reader (
       .order_clk_i   (decision_clk_i),
@@ -454,21 +526,24 @@ module titrator
 
   // Time
 
-  assign settled_o = counts_ready && !(metered_valid && metered_last) && classifier_settled &&
-                     absorber_settled && redundancy_settled && gate_settled && residual_settled &&
-                     pacer_settled && !may_free;
+  assign settled_o = counts_ready && flows_ready && !(metered_valid && metered_last) &&
+                     classifier_settled && absorber_settled && redundancy_settled &&
+                     gate_settled && residual_settled && pacer_settled && !may_free;
   assign idle_o = settled_o && reader_idle;
-  assign event_valid_o = departure_valid_o || repair_valid;
+  assign departure_valid_o = waiting && !paused;
+  assign event_valid_o = departure_valid_o || deferred_valid;
 
   always_comb begin
-    automatic time_ns_t stale_ns = repair.arrival_ns + time_ns_t'(timeout_ns_q) + 1;
+    automatic time_ns_t stale_ns = deferred.arrival_ns + time_ns_t'(timeout_ns_q) + 1;
     event_ns_o = departure_ns_o;
-    if (repair_valid) event_ns_o = departure_valid_o ? earlier(departure_ns_o, stale_ns) : stale_ns;
+    if (deferred_valid) begin
+      event_ns_o = departure_valid_o ? earlier(departure_ns_o, stale_ns) : stale_ns;
+    end
   end
 
   // Counters
 
-  tally_t received[3], turned_away[12], judged[2], forwarded[3];
+  tally_t received[3], turned_away[12], diverted[2], judged[3], forwarded[3];
 
   tally #(
       .Kinds(3)
@@ -492,11 +567,21 @@ module titrator
   );
   tally #(
       .Kinds(2)
+  ) diverted_tally (
+      .clk_i     (decision_clk_i),
+      .count_i   (express || (defer && !is_repair)),
+      .kind_i    (express),
+      .bytes_i   (arrival_bytes),
+      .snapshot_o(diverted),
+      .*
+  );
+  tally #(
+      .Kinds(3)
   ) judged_tally (
       .clk_i     (decision_clk_i),
-      .count_i   (drop_repair),
-      .kind_i    (stale),
-      .bytes_i   (charge_kept(repair.length, overhead)),
+      .count_i   (drop_deferred),
+      .kind_i    (deferred.kind == REPAIR ? 2'(stale) : 2'd2),
+      .bytes_i   (charge_kept(deferred.length, overhead)),
       .snapshot_o(judged),
       .*
   );
@@ -512,7 +597,7 @@ module titrator
   );
   gauge absorber_gauge (
       .clk_i         (decision_clk_i),
-      .add_i         (buffer && !is_repair),
+      .add_i         (absorb),
       .add_bytes_i   (arrival_bytes),
       .remove_i      (admit_absorbed),
       .remove_bytes_i(charge_kept(absorbed.length, overhead)),
@@ -523,10 +608,10 @@ module titrator
   );
   gauge redundancy_gauge (
       .clk_i         (decision_clk_i),
-      .add_i         (buffer && is_repair),
+      .add_i         (defer),
       .add_bytes_i   (arrival_bytes),
-      .remove_i      (admit_repair || drop_repair),
-      .remove_bytes_i(charge_kept(repair.length, overhead)),
+      .remove_i      (admit_deferred || drop_deferred),
+      .remove_bytes_i(charge_kept(deferred.length, overhead)),
       .packets_o     (redundancy_packets),
       .bytes_o       (redundancy_bytes),
       .snapshot_o    (status.redundancy.tally.next),
@@ -562,4 +647,7 @@ module titrator
   assign status.repair_dropped_refused.tally.next = turned_away[{REPAIR, 2'(REFUSED)}];
   assign status.repair_dropped_surplus.tally.next = judged[0];
   assign status.repair_dropped_stale.tally.next = judged[1];
+  assign status.spill_dropped_stale.tally.next = judged[2];
+  assign status.spilled.tally.next = diverted[0];
+  assign status.expressed.tally.next = diverted[1];
 endmodule

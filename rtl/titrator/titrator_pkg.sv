@@ -3,6 +3,7 @@ package titrator_pkg;
   import burette_pkg::*;
 
   typedef logic [8:0] count_t;  // saturates, above the largest size + margin
+  typedef logic [15:0] flow_t;  // a hash of addresses and ports
 
   typedef enum logic [1:0] {
     SOURCE,
@@ -10,12 +11,27 @@ package titrator_pkg;
     OTHER
   } kind_e;
 
+  // By how much a flow has sent.
+  typedef enum logic [1:0] {
+    LIGHT,
+    GROWING,
+    ESTABLISHED
+  } rank_e;
+
+  // Where an arriving frame goes, and so which ring holds it.
+  typedef enum ring_t {
+    ABSORBER,
+    REDUNDANCY,
+    EXPRESS  // straight to the residual queue
+  } lane_e;
+
   typedef struct packed {
     logic [7:0]  run;
     logic [23:0] generation;
   } tag_t;
 
   typedef struct packed {
+    flow_t      flow;
     kind_e      kind;
     logic [7:0] size;  // of a repair packet's generation
     tag_t       tag;
@@ -28,22 +44,23 @@ package titrator_pkg;
     tag_t    tag;
   } absorbed_t;
 
-  // In the redundancy buffer. Spare bits align the fields, which simulates faster.
+  // In the redundancy buffer. A frame there that is not repair has been spilled.
   typedef struct packed {
     logic [7:0] size;
     tag_t       tag;
-    logic [1:0] spare;
+    kind_e      kind;
     length_t    length;
     time_ns_t   arrival_ns;
-  } repair_t;
+  } deferred_t;
 
   typedef struct packed {
+    lane_e    lane;
     kind_e    kind;
     length_t  length;
     address_t offset;
   } stored_t;
 
-  // In the residual queue.
+  // In the residual queue. Spare bits align the fields, which simulates faster.
   typedef struct packed {
     stored_t     frame;
     logic [15:0] spare;

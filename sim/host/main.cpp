@@ -6,7 +6,9 @@
 
 #include "common/command.hpp"
 #include "common/scheduling.hpp"
+#include "host/adaptive_stages.hpp"
 #include "host/capture.hpp"
+#include "host/coding_requests.hpp"
 #include "host/coding_stage.hpp"
 #include "host/delay_meter.hpp"
 #include "host/event_loop.hpp"
@@ -19,6 +21,11 @@ constexpr int kPriority = 10;
 
 void add_counters(Reply& reply, const Counters& counters) {
   for (const Counter& counter : counters) reply.add(counter.name, counter.value);
+}
+
+OuterAddresses outer_addresses(const Request& request) {
+  return {request.number<std::uint32_t>("source"), request.number<std::uint32_t>("destination"),
+          request.number<std::uint16_t>("port")};
 }
 
 class Host {
@@ -54,19 +61,21 @@ class Host {
       return std::make_unique<ScheduledBlock>(make(request.number("memory_bytes")));
     }
     if (kind == "encoder") {
-      return make_encoder_stage(
-          {request.number<unsigned>("generation_size"), request.number<unsigned>("repair_count"),
-           request.number("timeout_ns"), request.number<std::uint8_t>("run"),
-           request.number<std::uint32_t>("first_generation"), 0,
-           request.number<unsigned>("interleave"), request.number<unsigned>("threshold_bytes"),
-           request.number<unsigned>("defer_generations"), request.number("defer_ns")},
-          {request.number<std::uint32_t>("source"), request.number<std::uint32_t>("destination"),
-           request.number<std::uint16_t>("port")});
+      return std::make_unique<EncoderStage>(encoder_settings(request), outer_addresses(request));
     }
     if (kind == "decoder") {
-      return make_decoder_stage({request.number<bool>("in_order"), request.number("max_wait_ns"),
-                                 request.number("pace_bps")},
-                                request.number<std::uint16_t>("port"));
+      return std::make_unique<DecoderStage>(decoder_settings(request),
+                                            request.number<std::uint16_t>("port"));
+    }
+    if (kind == "adaptive_sender") {
+      return std::make_unique<AdaptiveSender>(
+          regulator_settings(request), block(request).registers(), encoder_settings(request),
+          outer_addresses(request), request.number<std::uint32_t>("first_serial"));
+    }
+    if (kind == "adaptive_receiver") {
+      return std::make_unique<AdaptiveReceiver>(
+          stage<AdaptiveSender>(request.text("sender")).governor(),
+          request.number<std::uint16_t>("port"));
     }
     if (kind == "delay_start") return std::make_unique<DelayStart>(request.number("packets"));
     if (kind == "delay_end") {

@@ -30,20 +30,12 @@ class ScheduledBlock final : public Stage {
   [[nodiscard]] Nanos next_event_ns() const override;
 
  private:
-  class Outlet final : public FrameSink {
-   public:
-    explicit Outlet(ScheduledBlock& owner) : owner_(owner) {}
-    void accept(const Frame& frame) override { owner_.emit(frame); }
-
-   private:
-    ScheduledBlock& owner_;
-  };
-
+  void forward(const Frame& frame) { emit(frame); }
   [[nodiscard]] Nanos next_write_ns() const;
   void write_due(Nanos now_ns);
 
   std::unique_ptr<RtlBlock> block_;
-  Outlet outlet_{*this};
+  Outlet<ScheduledBlock, &ScheduledBlock::forward> outlet_{*this};
   std::vector<TimedWrite> writes_;
   std::size_t next_write_ = 0;
   Nanos start_ns_ = kNever;

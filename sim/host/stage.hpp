@@ -11,6 +11,8 @@ namespace burette::host {
 
 using Nanos = std::uint64_t;
 inline constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+// Longer than a decoder or a titrator holds anything.
+inline constexpr Nanos kDrainNs = 3'600'000'000'000;
 
 inline constexpr std::size_t kEthernetHeaderBytes = 14;
 inline constexpr std::size_t kMaxFrameBytes = 9216;
@@ -36,6 +38,17 @@ class FrameSink {
 
   // Times never decrease, and are never before the last `advance`.
   virtual void accept(const Frame& frame) = 0;
+};
+
+// Hands frames to a member function.
+template <class Owner, void (Owner::*kTake)(const Frame&)>
+class Outlet final : public FrameSink {
+ public:
+  explicit Outlet(Owner& owner) : owner_(owner) {}
+  void accept(const Frame& frame) override { (owner_.*kTake)(frame); }
+
+ private:
+  Owner& owner_;
 };
 
 // What a stage emits depends on the frames' times alone, not on when or how often it is called.

@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Sodium.cmake)
 
 add_executable(burette-tunnel endpoint.cpp main.cpp noise.cpp secure_channel.cpp tcp.cpp
-                              tun_port.cpp udp_port.cpp ../host/offload.cpp)
+                              tun_port.cpp udp_port.cpp ../host/offload.cpp ../host/regulator.cpp)
 target_link_libraries(burette-tunnel PRIVATE burette_common burette_codec burette_rtl sodium)
 set_target_properties(burette-tunnel PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS burette-tunnel DESTINATION burette/_native)

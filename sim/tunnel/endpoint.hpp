@@ -2,6 +2,8 @@
 //
 //   inner port -> MSS clamp -> encoder -> (titrator) -> seal -> outer port
 //   inner port <- MSS clamp <- decoder <--------------- open <- outer port
+//
+// In adaptive mode the titrator comes before the encoder: see host/regulator.hpp.
 #pragma once
 
 #include <map>
@@ -9,6 +11,7 @@
 #include <string>
 
 #include "host/codec.hpp"
+#include "host/regulator.hpp"
 #include "host/rtl/block.hpp"
 #include "tunnel/ports.hpp"
 #include "tunnel/secure_channel.hpp"
@@ -23,9 +26,12 @@ struct EndpointSettings {
   codec::EncoderSettings encoder;
   codec::DecoderSettings decoder;
   std::size_t mtu_bytes;
+  std::uint32_t first_serial;
 };
 
-class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
+class Endpoint final : private SecureChannel::Owner,
+                       private host::Regulator::Owner,
+                       private host::FrameSink {
  public:
   Endpoint(const EndpointSettings& settings, InnerPort& inner, OuterPort& outer);
 
@@ -41,6 +47,8 @@ class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
   void set_code(const codec::EncoderSettings& encoder, const codec::DecoderSettings& decoder);
   // Null turns titration off. What the old titrator would have sent leaves at once.
   void set_titrator(std::unique_ptr<host::RtlBlock> titrator);
+  // Adaptive mode, from the start or not at all. Null keeps the titrator that there is.
+  void regulate(const host::RegulatorSettings& settings, std::unique_ptr<host::RtlBlock> titrator);
 
   [[nodiscard]] host::RtlBlock* titrator() const { return titrator_.get(); }
   [[nodiscard]] const SecureChannel& channel() const { return channel_; }
@@ -60,8 +68,12 @@ class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
   Bytes clamped(Bytes packet);
   void titrate(std::span<std::uint8_t> packet, Nanos time_ns);
   void accept(const host::Frame& frame) override;
-  void transmit(Bytes packet);
+  void transmit(Bytes packet, Nanos time_ns);
+  void hear(const codec::Report& report, Nanos now_ns);
   void deliver(std::span<std::uint8_t> packet, Nanos time_ns);
+
+  void release(const host::Frame& frame, bool is_coded) override;
+  void send_report(Nanos now_ns) override;
 
   void send_handshake(Bytes datagram, const Address& to) override;
   void send_keepalive(std::span<std::uint8_t> packet, Nanos now_ns) override;
@@ -80,6 +92,9 @@ class Endpoint final : private SecureChannel::Owner, private host::FrameSink {
   std::map<std::string, std::uint64_t> earlier_decoders_;
   std::unique_ptr<host::RtlBlock> titrator_;
   std::array<std::uint8_t, codec::kMaxPacketBytes> syn_{};
+  codec::Governor governor_;
+  std::optional<host::Regulator> regulator_;
+  std::array<std::uint8_t, host::kEthernetHeaderBytes + codec::kMaxPacketBytes> frame_{};
 
   struct {
     std::uint64_t accepted_packets, accepted_bytes, delivered_packets, delivered_bytes;

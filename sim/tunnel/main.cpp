@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "common/command.hpp"
+#include "host/coding_requests.hpp"
 #include "tunnel/endpoint.hpp"
 #include "tunnel/recorder.hpp"
 #include "tunnel/tun_port.hpp"
@@ -17,28 +18,12 @@ Bytes as_bytes(const std::string& text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
-codec::EncoderSettings encoder_settings(const Request& request) {
-  codec::EncoderSettings settings{};
-  settings.generation_size = request.number<unsigned>("generation_size");
-  settings.repair_count = request.number<unsigned>("repair_count");
-  settings.timeout_ns = request.number("timeout_ns");
-  settings.interleave = request.number<unsigned>("interleave");
-  settings.threshold_bytes = request.number<unsigned>("threshold_bytes");
-  settings.defer_generations = request.number<unsigned>("defer_generations");
-  settings.defer_ns = request.number("defer_ns");
-  return settings;
-}
-
-codec::DecoderSettings decoder_settings(const Request& request) {
-  return {request.number<bool>("in_order"), request.number("max_wait_ns"),
-          request.number("pace_bps")};
-}
-
 EndpointSettings endpoint_settings(const Request& request) {
-  EndpointSettings settings{
-      {}, encoder_settings(request), decoder_settings(request), request.number("mtu_bytes")};
-  settings.encoder.run = request.number<std::uint8_t>("run");
-  settings.encoder.first_generation = request.number<std::uint32_t>("first_generation");
+  EndpointSettings settings{{},
+                            host::encoder_settings(request),
+                            host::decoder_settings(request),
+                            request.number("mtu_bytes"),
+                            request.number<std::uint32_t>("first_serial")};
   const std::string key = request.bytes("key");
   if (key.size() != kKeyBytes) throw std::invalid_argument("a key has 32 bytes");
   std::ranges::copy(key, settings.channel.key.begin());
@@ -107,7 +92,7 @@ class Program {
       tun_ = std::move(tun);
     });
     console_.on("code", [this](const Request& request, Reply&) {
-      endpoint().set_code(encoder_settings(request), decoder_settings(request));
+      endpoint().set_code(host::encoder_settings(request), host::decoder_settings(request));
     });
     console_.on("mtu", [this](const Request& request, Reply&) {
       endpoint().set_mtu(request.number("bytes"));
@@ -121,6 +106,9 @@ class Program {
     });
     console_.on("swap_titrator",
                 [this](const Request&, Reply&) { endpoint().set_titrator(std::move(prepared_)); });
+    console_.on("regulate", [this](const Request& request, Reply&) {
+      endpoint().regulate(host::regulator_settings(request), std::move(prepared_));
+    });
     console_.on("write", [this](const Request& request, Reply&) {
       registers().write_register(request.number<std::uint32_t>("address"),
                                  request.number<std::uint32_t>("value"));

@@ -12,7 +12,6 @@
 namespace burette::tunnel {
 
 inline constexpr unsigned kPacketTypes = 4;
-inline constexpr std::uint8_t kControlKind = 0x12;
 
 // From -2^23 to 2^23 - 1.
 constexpr std::int32_t generations_ahead(codec::Tag from, codec::Tag to) {

@@ -10,14 +10,13 @@
 namespace burette::tunnel {
 namespace {
 
+using codec::kControlKind;
 using codec::kHeaderBytes;
 
 constexpr std::string_view kPrologue = "burette tunnel 1";
 
-// The second byte of a control packet.
-constexpr std::uint8_t kKeepalive = 0;
-constexpr std::uint64_t kInitiationHeader = codec::pack({kControlKind, 1, 0, 0});
-constexpr std::uint64_t kResponseHeader = codec::pack({kControlKind, 2, 0, 0});
+constexpr std::uint64_t kInitiationHeader = codec::pack({kControlKind, codec::kInitiation, 0, 0});
+constexpr std::uint64_t kResponseHeader = codec::pack({kControlKind, codec::kResponse, 0, 0});
 
 // A restarted peer is noticed in 0.8 s, which leaves room for 2.5 round trips of 600 ms in 3 s.
 constexpr Nanos kTickNs = 200'000'000;
@@ -83,7 +82,9 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns) {
   }
   const std::uint64_t word = load64(datagram.data());
   const codec::Header header = codec::unpack(word);
-  if (header.kind == kControlKind && header.index_or_size != kKeepalive) {
+  const bool is_keepalive =
+      header.kind == kControlKind && header.index_or_size == codec::kKeepalive;
+  if (header.kind == kControlKind && !is_keepalive && header.index_or_size != codec::kReport) {
     Message message;
     if (datagram.size() != message.size() ||
         (word != kInitiationHeader && word != kResponseHeader)) {
@@ -107,7 +108,7 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns) {
       header.kind != codec::kRepairKind) {
     follow(from);
   }
-  if (header.kind == kControlKind) return {};
+  if (is_keepalive) return {};
   store64(opened_.data(), word);
   return {opened_.data(), datagram.size() - kTagBytes};
 }
@@ -227,7 +228,7 @@ void SecureChannel::advance(Nanos now_ns) {
     std::array<std::uint8_t, codec::kHeadroomBytes + kHeaderBytes> buffer{};
     const auto packet = std::span(buffer).last(kHeaderBytes);
     store64(packet.data(),
-            codec::pack({kControlKind, kKeepalive, 0, codec::make_tag(0, keepalives_++)}));
+            codec::pack({kControlKind, codec::kKeepalive, 0, codec::make_tag(0, next_control())}));
     owner_.send_keepalive(packet, now_ns);
   }
 }

@@ -48,7 +48,11 @@ class SecureChannel {
   // A packet starts with the coding header. `datagram` takes kTagBytes more. False if dropped.
   bool seal(Bytes packet, std::uint8_t* datagram);
 
-  // Takes any bytes. The result is for the decoder, or empty; it lasts until the next call.
+  // The number for the header of a sealed control packet.
+  std::uint32_t next_control() { return controls_++; }
+
+  // Takes any bytes. The result is a report, or for the decoder, or empty; it lasts until the next
+  // call.
   Bytes open(Bytes datagram, const Address& from, Nanos now_ns);
 
   void advance(Nanos now_ns);
@@ -118,7 +122,7 @@ class SecureChannel {
   ReplayWindow sent_;
   std::optional<codec::Tag> newest_source_;
   std::optional<codec::Tag> last_before_restart_;
-  std::uint32_t keepalives_ = 0;
+  std::uint32_t controls_ = 0;
 
   Nanos next_tick_ns_ = 0;
   Nanos keyed_ns_ = 0;

@@ -1,13 +1,13 @@
 """Assembles stages into paths in the real-time host (sim/host), and reads their counters."""
 
-import secrets
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from ipaddress import IPv4Address
 from itertools import chain, islice
 from pathlib import Path
 
+from burette.devices.code import Code, Regulation, fresh_numbering
 from burette.devices.link import Link, LinkConfig, memory_bytes_for
 from burette.devices.memory import check_available, peak_resident_bytes
 from burette.devices.native import NativeProgram, split_numbers
@@ -23,6 +23,15 @@ class Usage:
     time_s: float
     cpu_s: float
     peak_memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Outer:
+    """The addresses of an encoder's own packets."""
+
+    source: IPv4Address
+    destination: IPv4Address
+    port: int
 
 
 @dataclass(frozen=True)
@@ -55,49 +64,22 @@ class Host(NativeProgram):
         titrator = self._blocks[name] = Titrator(_Registers(self, name))
         titrator.start(config)
 
-    def add_encoder(
-        self,
-        name: str,
-        *,
-        generation: int,
-        repair: int,
-        timeout_ns: int,
-        interleave: int,
-        threshold_bytes: int,
-        defer_generations: int,
-        defer_ns: int,
-        source: str,
-        destination: str,
-        port: int,
-    ) -> None:
-        self._add(
-            name,
-            "encoder",
-            generation_size=generation,
-            repair_count=repair,
-            timeout_ns=timeout_ns,
-            interleave=interleave,
-            threshold_bytes=threshold_bytes,
-            defer_generations=defer_generations,
-            defer_ns=defer_ns,
-            run=secrets.randbits(8),
-            first_generation=secrets.randbits(24),
-            source=int(IPv4Address(source)),
-            destination=int(IPv4Address(destination)),
-            port=port,
-        )
+    def add_encoder(self, name: str, code: Code, outer: Outer) -> None:
+        self._add(name, "encoder", **_sending(code, outer))
 
-    def add_decoder(
-        self, name: str, *, in_order: bool, max_wait_ns: int, pace_bps: int, port: int
+    def add_decoder(self, name: str, code: Code, port: int) -> None:
+        self._add(name, "decoder", **asdict(code), port=port)
+
+    def add_adaptive_sender(
+        self, name: str, titrator: str, regulation: Regulation, code: Code, outer: Outer
     ) -> None:
-        self._add(
-            name,
-            "decoder",
-            in_order=in_order,
-            max_wait_ns=max_wait_ns,
-            pace_bps=pace_bps,
-            port=port,
-        )
+        """It takes the titrator's place in a path, and replaces the code with its own."""
+        arguments = asdict(regulation) | _sending(code, outer)
+        self._add(name, "adaptive_sender", stage=titrator, **arguments)
+
+    def add_adaptive_receiver(self, name: str, sender: str, port: int) -> None:
+        """`sender` is at the same end of the link."""
+        self._add(name, "adaptive_receiver", sender=sender, port=port)
 
     def add_delay_meter(self, start: str, end: str, packets_in_flight: int) -> None:
         """Two stages. The histogram named `end` gets each data packet's time between them."""
@@ -165,3 +147,7 @@ class Host(NativeProgram):
 
     def _add(self, name: str, kind: str, **arguments: object) -> None:
         self.call("stage", name=name, kind=kind, **arguments)
+
+
+def _sending(code: Code, outer: Outer) -> dict[str, int]:
+    return asdict(code) | fresh_numbering() | {k: int(v) for k, v in asdict(outer).items()}

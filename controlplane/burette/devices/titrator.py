@@ -23,10 +23,23 @@ class TitratorConfig:
     margin: int
     udp_port: int
     overhead_bytes: int = 0
+    # All 0 under the published rule.
+    express_level_bytes: int = 0
+    spill_level_bytes: int = 0
+    burst_level_bytes: int = 0
+    light_flow_bytes: int = 0
+    horizon_bytes: int = 0
 
     @property
     def memory_bytes(self) -> int:
         return total_bytes(_rings(self))
+
+    def fits(self, started: "TitratorConfig") -> bool:
+        """Whether a titrator that was started with those settings can change to these."""
+        room = _rings(started)
+        return self.overhead_bytes == started.overhead_bytes and all(
+            ring.size_bytes <= room[name].size_bytes for name, ring in _rings(self).items()
+        )
 
 
 class Titrator:
@@ -36,13 +49,16 @@ class Titrator:
 
     def start(self, config: TitratorConfig) -> None:
         """Sets up a titrator that has carried nothing yet, in `config.memory_bytes`."""
+        self._registers.check_identity(self._bus)
+        self._registers.place_rings(self._bus, _rings(config))
+        self._registers.write(self._bus, {"overhead": config.overhead_bytes})
+        self.change(config)
+
+    def change(self, config: TitratorConfig) -> None:
         registers = self._registers
-        registers.check_identity(self._bus)
-        registers.place_rings(self._bus, _rings(config))
         registers.write(
             self._bus,
             {
-                "overhead": config.overhead_bytes,
                 "byte_time": byte_time(config.rate_bps),
                 "timeout_ns": config.timeout_ns,
                 "shock_absorber_limit": config.shock_absorber_bytes,
@@ -50,6 +66,11 @@ class Titrator:
                 "residual_limit": config.residual_bytes,
                 "margin": config.margin,
                 "udp_port": config.udp_port,
+                "spill_level": config.spill_level_bytes,
+                "express_level": config.express_level_bytes,
+                "light_flow_limit": config.light_flow_bytes,
+                "burst_level": config.burst_level_bytes,
+                "horizon": config.horizon_bytes,
                 "control": registers.pack("control", apply=1),
             },
         )
@@ -58,15 +79,22 @@ class Titrator:
         return self._registers.counters(self._bus)
 
 
+def pause_address() -> int:
+    ((address, _),) = register_map("titrator").writes({"pause": 0})
+    return address
+
+
 def _rings(config: TitratorConfig) -> dict[str, Ring]:
     overhead_bytes = config.overhead_bytes
     main_bytes = config.shock_absorber_bytes + config.residual_bytes
     # Repair that is dropped keeps its place until the admitted repair before it has left.
     repair_bytes = 2 * config.redundancy_bytes + config.residual_bytes
+    residual_bytes = config.residual_bytes + config.express_level_bytes
     return {
         "main_frame_ring": frame_ring(main_bytes, overhead_bytes),
         "repair_frame_ring": frame_ring(repair_bytes, overhead_bytes),
+        "express_frame_ring": frame_ring(config.express_level_bytes, overhead_bytes),
         "shock_absorber_ring": descriptor_ring(config.shock_absorber_bytes, overhead_bytes),
         "redundancy_ring": descriptor_ring(config.redundancy_bytes, overhead_bytes),
-        "residual_ring": descriptor_ring(config.residual_bytes, overhead_bytes),
+        "residual_ring": descriptor_ring(residual_bytes, overhead_bytes),
     }

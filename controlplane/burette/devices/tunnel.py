@@ -1,12 +1,12 @@
 """Drives one end of the tunnel in burette-tunnel (sim/tunnel), and reads its counters."""
 
-import secrets
 import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from ipaddress import ip_address
 
+from burette.devices.code import Code, Regulation, fresh_numbering
 from burette.devices.memory import check_available
 from burette.devices.native import NativeProgram, split_numbers
 from burette.devices.titrator import Titrator, TitratorConfig
@@ -14,20 +14,6 @@ from burette.settings.addresses import SocketAddress
 
 TITRATED_PORT = 7373  # in the frames that the titrator sees, whatever the real ports are
 TAG_BYTES = 16
-
-
-@dataclass(frozen=True)
-class Code:
-    generation_size: int
-    repair_count: int
-    timeout_ns: int
-    interleave: int
-    threshold_bytes: int
-    defer_generations: int
-    defer_ns: int
-    in_order: bool
-    max_wait_ns: int
-    pace_bps: int
 
 
 @dataclass(frozen=True)
@@ -54,7 +40,7 @@ class TunnelProgram(NativeProgram):
         super().__init__("burette-tunnel", pass_fds=tun_and_udp or ())
         self._descriptors = dict(zip(("tun_fd", "udp_fd"), tun_and_udp or (), strict=False))
         self._titrator = Titrator(_Registers(self))
-        self._titration: TitratorConfig | None = None
+        self._titration: TitratorConfig | None = None  # as it was started
         self._earlier_titrators: Counter[str] = Counter()
 
     def start(
@@ -75,8 +61,7 @@ class TunnelProgram(NativeProgram):
             rekey_ns=rekey_ns,
             slack_ns=slack_ns,
             epoch_ns=max(time.time_ns() - time.monotonic_ns(), 0),
-            run=secrets.randbits(8),
-            first_generation=secrets.randbits(24) if first_generation is None else first_generation,
+            **fresh_numbering(first_generation),
             **({"peer": f"{peer.ip}/{peer.port}"} if peer else {}),
             **asdict(code),
             **self._descriptors,
@@ -88,20 +73,28 @@ class TunnelProgram(NativeProgram):
     def set_mtu(self, mtu_bytes: int) -> None:
         self.call("mtu", bytes=mtu_bytes)
 
-    def set_titration(self, config: TitratorConfig | None) -> None:
-        """New sizes need a new titrator, and what the old one holds then leaves at once."""
+    def set_titration(
+        self, config: TitratorConfig | None, regulation: Regulation | None = None
+    ) -> None:
+        """Larger sizes need a new titrator, and what the old one holds then leaves at once.
+
+        `regulation` is for adaptive mode, which an end has from its start or never.
+        """
         old = self._titration
-        if config and old and _sizes(config) == _sizes(old):
-            self._titrator.start(config)
+        if config and old and config.fits(old):
+            self._titrator.change(config)
         else:
             last = self._titrator.counters() if old else {}
             if config:
                 check_available("The titrator", config.memory_bytes)
                 self.call("prepare_titrator", memory_bytes=config.memory_bytes)
                 self._titrator.start(config)
-            self.call("swap_titrator")
+            if not regulation:
+                self.call("swap_titrator")
             self._earlier_titrators.update({k: n for k, n in last.items() if not is_level(k)})
-        self._titration = config
+            self._titration = config
+        if regulation:
+            self.call("regulate", **asdict(regulation))
 
     def read(self, titrator: bool = True) -> Reading:
         reply = self.call("status")
@@ -116,16 +109,7 @@ class TunnelProgram(NativeProgram):
 def is_level(counter: str) -> bool:
     """Whether a counter can fall."""
     levels = ("shock_absorber", "redundancy", "residual", "waiting", "unrecovered", "silence")
-    return counter.rpartition(".")[2].startswith((*levels, "keyed"))
-
-
-def _sizes(config: TitratorConfig) -> tuple[int, ...]:
-    return (
-        config.shock_absorber_bytes,
-        config.residual_bytes,
-        config.redundancy_bytes,
-        config.overhead_bytes,
-    )
+    return counter.rpartition(".")[2].startswith((*levels, "keyed", "code_", "estimated_"))
 
 
 def _address(text: str | None) -> SocketAddress | None:

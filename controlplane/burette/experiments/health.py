@@ -16,6 +16,8 @@ _LEVELS = (
     "redundancy_",
     "residual_",
     "waiting_",
+    "code_",
+    "estimated_",
 )
 
 

@@ -16,6 +16,9 @@ _TRAFFIC = {
 _EVENTS = {
     "repair made": "encoder.repair_packets",
     "repair let through": "titrator.repair_forwarded_packets",
+    "light flows' packets": "titrator.expressed_packets",
+    "spilled": "titrator.spilled_packets",
+    "lost on the way out": "governor.lost_packets",
     "recovered": "decoder.recovered_packets",
     "lost beyond repair": "decoder.unrecovered_packets",
     "handshakes": "channel.handshakes",
@@ -49,7 +52,7 @@ def status_view(status: Status, earlier: Status | None) -> Group:
         if "dropped" in name and count and not name.endswith("_bytes"):
             add_row(name, name)
 
-    code = describe(status["generation"], status["repair"], status["rate_bps"])
+    code = describe(status["adaptive"], status["generation"], status["repair"], status["rate_bps"])
     state = "up" if status["up"] else "down"
     peer = status["peer"] or "not known yet"
     heading = f"{status['interface']} is {state}: peer {peer}, MTU {status['mtu_bytes']}, {code}"

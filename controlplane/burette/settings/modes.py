@@ -7,6 +7,7 @@ class Mode(StrEnum):
     PLAIN = "plain"
     CODED = "coded"
     TITRATED = "titrated"
+    ADAPTIVE = "adaptive"
     PEP = "pep"
     PEP_TITRATED = "pep+titrated"
 

@@ -41,6 +41,11 @@ class Titrator(Section):
     timeout: Delay | None = None
 
 
+class Adaptive(Section):
+    buffer: Annotated[float, Quantity(TIME, "1 ms", "1 s")] = 0.09
+    timeout: Delay = 0.6
+
+
 class Traffic(Section):
     channels: Annotated[int, Whole(0, 10_000)] = 0
     bulk: bool = True
@@ -83,6 +88,7 @@ class Scenario(Section):
     world: World = World()
     coding: Coding = Coding()
     titrator: Titrator = Titrator()
+    adaptive: Adaptive = Adaptive()
     traffic: Traffic = Traffic()
     pep: Pep = Pep()
     host: Host = Host()

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from burette.devices.host import Host
+from burette.devices.code import Code
+from burette.devices.host import Host, Outer
 from burette.settings.limits import MTU_BYTES
 from burette.settings.link import Direction
 from burette.settings.modes import Mode
@@ -24,7 +26,8 @@ CODING_OVERHEAD_BYTES = 40
 DATA_DELAY = "down.exit"
 
 # The outer addresses never reach a host's stack. They are from RFC 5737's range for examples.
-_OUTER = {"down": ("192.0.2.1", "192.0.2.2"), "up": ("192.0.2.2", "192.0.2.1")}
+_SENDERS = {"down": IPv4Address("192.0.2.1"), "up": IPv4Address("192.0.2.2")}
+_OPPOSITE = {"down": "up", "up": "down"}
 _MOST_PATIENCE_S = 2e-3
 _QUIET_S = 0.2
 _LONGEST_DRAIN_S = 60.0
@@ -107,6 +110,9 @@ class Chain:
         self._stages: list[str] = []
         self._paths: list[str] = []
         self._timetables: dict[str, int] = {}  # each link's period
+        if mode is Mode.ADAPTIVE:
+            for way in scenario.directions:  # first, as each decoder needs the opposite encoder
+                self._add_adaptive_sender(way)
 
     def stages(self, way: str) -> list[str]:
         """Creates the stages of one direction, "down" or "up", and names them in order."""
@@ -114,8 +120,10 @@ class Chain:
         stages = [self._link(way, direction)]
         if self._mode.titrates and not self._switch:
             stages = [self._titrator(way, direction), *stages]
-        if self._mode.codes:
-            stages = [self._encoder(way), *stages, self._decoder(way, direction)]
+        if self._mode is Mode.ADAPTIVE:
+            stages = [f"{way}.encoder", *stages, self._adaptive_receiver(way)]
+        elif self._mode.codes:
+            stages = [self._encoder(way), *stages, self._decoder(way)]
         if self._scenario.world.delay > 0 and not self._mode.splits:
             stages.insert(0 if way == "down" else len(stages), self._terrestrial(way, direction))
         if self._captures:
@@ -230,34 +238,36 @@ class Chain:
         return f"{way}.titrator"
 
     def _encoder(self, way: str) -> str:
-        coding = self._scenario.coding
-        self.host.add_encoder(
-            f"{way}.encoder",
-            generation=coding.generation,
-            repair=coding.repair,
-            timeout_ns=nanoseconds(coding.timeout),
-            interleave=coding.interleave,
-            threshold_bytes=coding.threshold,
-            defer_generations=coding.defer_generations,
-            defer_ns=nanoseconds(coding.defer),
-            source=_OUTER[way][0],
-            destination=_OUTER[way][1],
-            port=coding.port,
-        )
+        self.host.add_encoder(f"{way}.encoder", self._code(way), self._outer(way))
         return f"{way}.encoder"
 
-    def _decoder(self, way: str, direction: Direction) -> str:
-        coding = self._scenario.coding
-        self.host.add_decoder(
-            f"{way}.decoder",
-            in_order=coding.in_order(direction),
-            max_wait_ns=nanoseconds(coding.wait),
-            pace_bps=round(coding.pace * direction.peak_rate),
-            port=coding.port,
-        )
+    def _decoder(self, way: str) -> str:
+        self.host.add_decoder(f"{way}.decoder", self._code(way), self._scenario.coding.port)
         return f"{way}.decoder"
+
+    def _add_adaptive_sender(self, way: str) -> None:
+        direction, titrator = self._scenario.directions[way], f"{way}.titrator"
+        self.host.add_titrator(titrator, blocks.adaptive_config(self._scenario, direction))
+        self._stages.append(titrator)
+        regulation = blocks.regulation(direction)
+        self.host.add_adaptive_sender(
+            f"{way}.encoder", titrator, regulation, self._code(way), self._outer(way)
+        )
+
+    def _adaptive_receiver(self, way: str) -> str:
+        sender = f"{_OPPOSITE[way]}.encoder"
+        self.host.add_adaptive_receiver(f"{way}.decoder", sender, self._scenario.coding.port)
+        return f"{way}.decoder"
+
+    def _code(self, way: str) -> Code:
+        return blocks.code(self._scenario.coding, self._scenario.directions[way])
+
+    def _outer(self, way: str) -> Outer:
+        return Outer(_SENDERS[way], _SENDERS[_OPPOSITE[way]], self._scenario.coding.port)
 
     def _data_packets_in_flight(self) -> int:
         scenario = self._scenario
-        longest_s = scenario.longest_rtt + scenario.repair_timeout(scenario.link)
+        longest_s = scenario.longest_rtt + max(
+            scenario.repair_timeout(scenario.link), scenario.adaptive.timeout
+        )
         return min(round(longest_s * scenario.link.rate / 8000) + 4096, 1 << 20)

@@ -40,6 +40,7 @@ class Status(TypedDict):
     up: bool
     peer: str | None
     mtu_bytes: int
+    adaptive: bool
     generation: int
     repair: int
     rate_bps: float | None
@@ -47,9 +48,10 @@ class Status(TypedDict):
     counters: dict[str, int]
 
 
-def describe(generation: int, repair: int, rate_bps: float | None) -> str:
-    titration = f"titrated at {RATE.format(rate_bps)}" if rate_bps else "not titrated"
-    return f"code {generation}+{repair}, {titration}"
+def describe(adaptive: bool, generation: int, repair: int, rate_bps: float | None) -> str:
+    code = f"code {generation}+{repair}" if generation else "no code"
+    kind = "adaptive" if adaptive else "titrated"
+    return f"{code}, {kind} at {RATE.format(rate_bps)}" if rate_bps else f"{code}, not titrated"
 
 
 @contextmanager
@@ -107,7 +109,7 @@ class End:
             slack_ns=nanoseconds(scenario.host.slack),
             first_generation=scenario.tunnel.first_generation,
         )
-        self._program.set_titration(titration)
+        self._program.set_titration(*titration)
         self._log(f"{plan.interface} is on {plan.local}: MTU {self._mtu_bytes}, {self._summary()}.")
 
     def tend(self) -> None:
@@ -124,11 +126,11 @@ class End:
             plan, old = self._plan, self._settings
             changed = {override.partition("=")[0] for override in overrides}
             kept = [text for text in self._overrides if text.partition("=")[0] not in changed]
-            new = load_end(plan.scenario, [*kept, *overrides], plan.island, old)
+            new = load_end(plan.scenario, [*kept, *overrides], plan.island, old, old.mode)
             before, after = _fixed_at_start(old), _fixed_at_start(new)
             if fixed := [key for key in after if after[key] != before[key]]:
                 raise BuretteError(f"{fixed[0]} cannot change while the tunnel runs. Restart it.")
-            self._program.set_titration(blocks.titration(new, plan.local.ip.version))
+            self._program.set_titration(*blocks.titration(new, plan.local.ip.version))
             self._program.set_code(blocks.code(new))
             self._settings, self._overrides = new, [*kept, *overrides]
             self._log(summary := f"{plan.interface} now has {self._summary()}.")
@@ -137,6 +139,7 @@ class End:
     def status(self) -> Status:
         with self._lock:
             reading, settings = self._program.read(), self._settings
+            coding = settings.scenario.coding
             counters = reading.counters | {"inner.dropped_queue": self._tun.dropped_packets()}
             return Status(
                 format=1,
@@ -144,8 +147,9 @@ class End:
                 up=bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < SILENCE_NS,
                 peer=str(reading.peer) if reading.peer else None,
                 mtu_bytes=self._mtu_bytes,
-                generation=settings.scenario.coding.generation,
-                repair=settings.scenario.coding.repair,
+                adaptive=settings.adapts,
+                generation=counters.get("governor.code_generation", coding.generation),
+                repair=counters.get("governor.code_repair", coding.repair),
                 rate_bps=settings.outgoing.rate if settings.titrates else None,
                 uptime_s=time.monotonic() - self._started_s,
                 counters=dict(sorted(counters.items())),
@@ -154,7 +158,9 @@ class End:
     def _summary(self) -> str:
         settings, coding = self._settings, self._settings.scenario.coding
         rate_bps = settings.outgoing.rate if settings.titrates else None
-        return describe(coding.generation, coding.repair, rate_bps)
+        if settings.adapts:
+            return f"adaptive mode at {RATE.format(settings.outgoing.rate)}"
+        return describe(False, coding.generation, coding.repair, rate_bps)
 
     def _fitting_mtu(self, peer: SocketAddress | None) -> int:
         local, most = self._plan.local, self._settings.scenario.tunnel.mtu

@@ -32,13 +32,13 @@ def packets(numbers, size=200):
 class VirtualEnd:
     def __init__(self, link, address):
         self.link, self.address = link, address
-        self.program, self.next_ns = None, None
+        self.program, self.next_ns, self.mode = None, None, None
         self.delivered, self.delivery_times = [], []
         self.sent = []  # time, destination, datagram
 
     def start(self, *overrides, peer=None, key=KEY):
         self.stop()
-        settings = load_end(None, overrides, island=False)
+        settings = load_end(None, overrides, island=False, mode=self.mode)
         tunnel = settings.scenario.tunnel
         self.program = TunnelProgram()
         self.program.start(
@@ -51,12 +51,12 @@ class VirtualEnd:
             first_generation=tunnel.first_generation,
         )
         self.step()
-        self.program.set_titration(blocks.titration(settings, 4))
+        self.program.set_titration(*blocks.titration(settings, 4))
 
     def change(self, *overrides):
-        settings = load_end(None, overrides, island=False)
+        settings = load_end(None, overrides, island=False, mode=self.mode)
         self.step()
-        self.program.set_titration(blocks.titration(settings, 4))
+        self.program.set_titration(*blocks.titration(settings, 4))
         self.program.set_code(blocks.code(settings))
         self.step()
 

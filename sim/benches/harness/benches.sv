@@ -1,10 +1,10 @@
 // Everything that has a bench, so that one build serves them all. The benches drive the open ports.
 module benches;
-  // The narrow blocks have small tables, which random traffic fills; the wide ones the defaults.
+  // The narrow blocks have small tables, which random traffic fills; the wide ones large ones.
   link #(.DataWidth(64), .ReorderWindow(8)) link_64 ();
   link #(.DataWidth(512)) link_512 ();
-  titrator #(.DataWidth(64), .GenerationSlots(8)) titrator_64 ();
-  titrator #(.DataWidth(512)) titrator_512 ();
+  titrator #(.DataWidth(64), .GenerationSlots(8), .FlowSlots(8)) titrator_64 ();
+  titrator #(.DataWidth(512), .FlowSlots(1024)) titrator_512 ();
 
   fifo_bench fifo ();
   descriptor_fifo_bench descriptor_fifo ();
@@ -19,5 +19,7 @@ module benches;
   line_exit_bench line_exit ();
   classifier_bench classifier ();
   generation_counts_bench generation_counts ();
+  flow_meter_bench flow_meter ();
+  triage_bench triage ();
   gate_bench gate ();
 endmodule

@@ -76,6 +76,7 @@ class Block:
 
     name: str
     may_jump_over_events: bool
+    judges_first_beat = False
     model: BlockModel
 
     def __init__(self, top, width: int, conditions: Conditions = CALM, epoch_ns: int = 10**9):
@@ -110,6 +111,8 @@ class Block:
         for frame in frames:
             if self._tight_memory:
                 await self.advance(at_ns)
+            while self.judges_first_beat and not self._approach(at_ns):
+                await self._falling
             *body, last = beats_of(frame, self.word_bytes, blank_last=random.random() < 0.3)
             for beat in body:
                 self._approach(at_ns)
@@ -165,7 +168,7 @@ class Block:
             balance = sum(
                 value if "received" in name else -value
                 for name, value in counters.items()
-                if name.endswith(unit)
+                if name.endswith(unit) and not name.startswith(("expressed", "spilled"))
             )
             assert balance == 0, f"the {unit} do not add up: {counters}"
         return +Counter(counters)

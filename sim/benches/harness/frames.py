@@ -11,6 +11,12 @@ def plain(ip_bytes: int) -> bytes:
     return random.randbytes(12) + b"\x88\xb5" + random.randbytes(ip_bytes)
 
 
+def flow(port: int, ip_bytes: int = 50) -> bytes:
+    """TCP between two fixed hosts."""
+    ip = struct.pack("!HBxH5xB2x8sHH", 0x0800, 0x45, ip_bytes, 6, b"island01", 443, port)
+    return random.randbytes(12) + ip + random.randbytes(ip_bytes - 24)
+
+
 def source(generation: int, ip_bytes: int = 50, **options) -> bytes:
     return coded(SOURCE, random.randrange(256), generation, ip_bytes, **options)
 

@@ -30,7 +30,7 @@ class Struct:
         return fields
 
 
-READ_ORDER = Struct(ring=1, length=14, departure_ns=48, free_offset=32, offset=32)
+READ_ORDER = Struct(ring=2, length=14, departure_ns=48, free_offset=32, offset=32)
 FLYING = Struct(linger_ns=40, spare=1, lost=1, length=14, due_ns=48)
 
 

@@ -26,7 +26,8 @@ module frame_meter_bench;
 endmodule
 
 module frame_writer_bench;
-  logic clk_i, rst_i, valid_i, ready_o, last_i, blank_i, ring_i, stored_o, keep_i;
+  logic clk_i, rst_i, valid_i, ready_o, last_i, blank_i, stored_o, keep_i;
+  logic [1:0] ring_i;
   logic wr_valid_o, wr_ready_i;
   logic [63:0] data_i, wr_data_o;
   logic [31:0] free_offset_i, wr_addr_o;
@@ -121,17 +122,37 @@ module generation_counts_bench;
   generation_counts #(.Slots(4), .Ports(2)) dut (.*);
 endmodule
 
+module flow_meter_bench;
+  logic clk_i, rst_i, ready_o, add_i, demote_i;
+  logic [31:0] light_limit_i, horizon_i;
+  titrator_pkg::rank_e rank_o;
+  logic [15:0] flow_i;
+  logic [20:0] bytes_i;
+  flow_meter #(.Slots(4)) dut (.*);
+endmodule
+
+module triage_bench;
+  logic clk_i, decision_clk_i, rst_i, beat_i, last_i, expressed_i, admitted_i;
+  logic [31:0] express_level_i, spill_level_i, burst_level_i, horizon_i;
+  logic [31:0] absorber_bytes_i, residual_bytes_i;
+  logic [20:0] expressed_bytes_i, admitted_bytes_i;
+  titrator_pkg::kind_e kind_i;
+  titrator_pkg::rank_e rank_i;
+  titrator_pkg::lane_e lane_o;
+  triage dut (.*);
+endmodule
+
 module gate_bench;
-  logic clk_i, rst_i, shock_absorber_empty_i, absorbed_valid_i, admit_absorbed_o, repair_valid_i;
-  logic admit_repair_o, drop_repair_o, stale_o, settled_o;
+  logic clk_i, rst_i, shock_absorber_empty_i, absorbed_valid_i, admit_absorbed_o, deferred_valid_i;
+  logic admit_deferred_o, drop_deferred_o, stale_o, settled_o;
   logic residual_empty_i, residual_full_i, residual_ready_i;
   logic [47:0] now_i;
   logic [39:0] timeout_ns_i;
   logic [7:0] margin_i;
   logic [11:0] overhead_i;
-  logic [31:0] residual_limit_i, residual_bytes_i, repair_offset_o;
+  logic [31:0] residual_limit_i, residual_bytes_i, deferred_offset_o;
   titrator_pkg::absorbed_t absorbed_i;
-  titrator_pkg::repair_t repair_i;
+  titrator_pkg::deferred_t deferred_i;
   titrator_pkg::stored_t admitted_o;
-  gate #(.GenerationSlots(4)) dut (.rings_i('{2{'{base: 0, words: 7}}}), .*);
+  gate #(.GenerationSlots(4)) dut (.rings_i('{3{'{base: 0, words: 7}}}), .*);
 endmodule

@@ -57,8 +57,18 @@ class TitratorBench(Block):
             "udp_port": UDP_PORT,
         }
         config = TitratorConfig(**defaults | settings)
+        self.judges_first_beat = bool(config.spill_level_bytes or config.express_level_bytes)
         await self._power_up(config.memory_bytes)
         await self.on_bus(lambda bus: Titrator(bus).start(config))
         self.slots = int(self.dut.GenerationSlots.value)
-        self.model = TitratorModel(config, self.slots)
+        self.model = TitratorModel(config, self.slots, int(self.dut.FlowSlots.value))
         return self
+
+    async def pause(self, from_ns: int, frames: list[bytes], until_ns: int):
+        await self.advance(from_ns)
+        await self.on_bus(self.map.write, {"pause": 1})
+        self.model.pause()
+        await self.send(frames)
+        await self.advance(until_ns)
+        await self.on_bus(self.map.write, {"pause": 0})
+        self.model.resume()

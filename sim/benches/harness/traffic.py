@@ -7,7 +7,7 @@ import random
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from .frames import plain, repair, source
+from .frames import flow, plain, repair, source
 
 Traffic = list[tuple[int, bytes]]
 
@@ -26,6 +26,18 @@ def any_frames(count: int, mean_gap_ns: int, burst_share: float = _BURST_SHARE) 
 
 def coded_frames(count: int, mean_gap_ns: int) -> Traffic:
     return _in_bursts(islice(_generations(), count), mean_gap_ns, _BURST_SHARE)
+
+
+def flow_frames(count: int, mean_gap_ns: int) -> Traffic:
+    """A few heavy flows among many light ones, and some coded packets."""
+    coded = _generations()
+
+    def frame() -> bytes:
+        if random.random() < 0.2:
+            return next(coded)
+        return flow(random.randrange(random.choice([2, 1000])), _size(shortest=24))
+
+    return _in_bursts((frame() for _ in range(count)), mean_gap_ns, _BURST_SHARE)
 
 
 def _generations() -> Iterator[bytes]:

@@ -1,5 +1,7 @@
-"""Tells source and repair frames from other traffic, as the wire format defines them."""
+"""Tells source and repair frames from other traffic, as the wire format does, and hashes flows."""
 
+from functools import reduce
+from operator import xor
 from typing import NamedTuple
 
 
@@ -23,17 +25,38 @@ def classify(frame: bytes, udp_port: int) -> Header:
     return Header()
 
 
-def _udp_datagram(frame: bytes) -> bytes:
+def flow_of(frame: bytes) -> int:
+    ether_type, ip = _ip_packet(frame)
+    version, words = divmod(ip[0] if ip else 0, 16)
+    if (ether_type, version) == (0x0800, 4) and words >= 5 and len(ip) >= 4 * words + 4:
+        addresses, protocol, ports = ip[12:20], 0 if _is_fragment(ip) else ip[9], ip[4 * words :]
+    elif (ether_type, version) == (0x86DD, 6) and len(ip) >= 44:
+        addresses, protocol, ports = ip[8:40], ip[6], ip[40:]
+    else:
+        return 0
+    if protocol in (6, 17):
+        addresses += ports[:2][::-1] + ports[2:4]
+    return reduce(xor, (_u16(addresses, at) for at in range(0, len(addresses), 2)))
+
+
+def _ip_packet(frame: bytes) -> tuple[int, bytes]:
     if _u16(frame, 12) in (0x8100, 0x88A8):
         frame = frame[4:]
-    ether_type, ip = _u16(frame, 12), frame[14:]
+    return _u16(frame, 12), frame[14:]
+
+
+def _is_fragment(ipv4: bytes) -> bool:
+    return bool(ipv4[6] & 0x20 or _u16(ipv4, 6) % 2**13)
+
+
+def _udp_datagram(frame: bytes) -> bytes:
+    ether_type, ip = _ip_packet(frame)
     if len(ip) < 20:
         return b""
     version, words = divmod(ip[0], 16)
-    if (ether_type, version, ip[9]) == (0x0800, 4, 17):
-        is_fragment = ip[6] & 0x20 or _u16(ip, 6) % 2**13
-        if words >= 5 and not is_fragment and _u16(ip, 2) >= 4 * words + 16:
-            return ip[4 * words :]
+    is_whole_udp = (ether_type, version, ip[9]) == (0x0800, 4, 17) and not _is_fragment(ip)
+    if is_whole_udp and words >= 5 and _u16(ip, 2) >= 4 * words + 16:
+        return ip[4 * words :]
     if (ether_type, version, ip[6]) == (0x86DD, 6, 17) and _u16(ip, 4) >= 16:
         return ip[40:]
     return b""
