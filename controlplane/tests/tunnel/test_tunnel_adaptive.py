@@ -1,0 +1,74 @@
+"""Adaptive mode inside a tunnel, in virtual time."""
+
+import random
+
+import pytest
+from support import MS
+from virtual_tunnel import REPAIR, SECOND, WORLD, packets
+
+from burette.errors import BuretteError
+from burette.settings.modes import Mode
+from burette.settings.tunnel import load_end
+
+REPORT = bytes.fromhex("1203")
+RATE = "link.rate=4Mb/s"
+
+
+def lose(link, share):
+    draw = random.Random(1)
+    link.loses = lambda *_: draw.random() < share
+
+
+@pytest.mark.parametrize("island_mode", [Mode.ADAPTIVE, Mode.TITRATED, Mode.CODED])
+def test_the_code_follows_the_loss_whatever_the_peers_mode(link, island_mode):
+    link.world.mode, link.island.mode = Mode.ADAPTIVE, island_mode
+    link.connect([RATE], [RATE])
+    lose(link, 0.02)
+    link.world.send(packets(range(3000)), MS)
+    link.run(2 * SECOND)
+    assert link.island.delivered == packets(range(3000))
+    assert link.world["governor.estimated_loss_ppm"] == pytest.approx(22_000, rel=0.4)
+
+
+def test_a_clean_link_gets_no_repair_even_after_the_peer_restarts(link):
+    link.world.mode = link.island.mode = Mode.ADAPTIVE
+    link.connect([RATE], [RATE])
+    link.world.send(packets(range(8300), size=60), MS // 2)
+    link.run(SECOND)
+    link.island.start(RATE, peer=WORLD)
+    link.run(3 * SECOND)
+    link.world.sent.clear()
+    link.world.send(packets(range(9000, 9100)), MS)
+    link.run(SECOND)
+    assert link.island.delivered[-100:] == packets(range(9000, 9100))
+    assert not link.world.datagrams(REPAIR)
+
+
+def test_altered_and_replayed_reports_are_never_heard(link):
+    link.world.mode = link.island.mode = Mode.ADAPTIVE
+    link.connect([RATE], [RATE])
+    link.run(SECOND)
+    heard, old = link.world["governor.heard_reports"], link.island.datagrams(REPORT)
+    link.world.receive(old[0])
+    link.world.receive(old[-1][:10] + bytes([old[-1][10] ^ 1]) + old[-1][11:])
+    assert link.world["governor.heard_reports"] == heard > 0
+
+
+@pytest.mark.parametrize("rate_mbps", [2, 8])
+def test_source_and_repair_together_keep_to_a_new_rate(link, rate_mbps):
+    link.world.mode = Mode.ADAPTIVE
+    link.connect([RATE])
+    lose(link, 0.05)
+    link.world.send(packets(range(300), size=1400), MS)
+    link.world.change(f"link.rate={rate_mbps}Mb/s")
+    link.world.send(packets(range(1000), size=1400), MS)
+    link.world.sent.clear()
+    link.world.send(packets(range(2000), size=1400), MS)
+    sent_bits = sum(8 * (28 + len(datagram)) for datagram in link.world.datagrams())
+    assert sent_bits / 2 == pytest.approx(rate_mbps * 1e6, rel=0.03)
+
+
+@pytest.mark.parametrize(("mode", "cause"), [(Mode.ADAPTIVE, "link.rate"), (Mode.PEP, "no mode")])
+def test_a_mode_that_cannot_run_is_refused(mode, cause):
+    with pytest.raises(BuretteError, match=cause):
+        load_end(None, [], island=False, mode=mode)
