@@ -14,7 +14,8 @@ from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.output import messages, results
 from burette.cli.signals import until_stopped
 from burette.errors import BuretteError
-from burette.settings.loading import load_scenario
+from burette.settings.loading import load_rate, load_scenario
+from burette.settings.modes import Mode
 from burette.testbed.titrator import titrate_between
 
 _COLUMNS = {
@@ -50,6 +51,14 @@ def titrate(
         ),
     ] = None,
     overrides: Overrides = None,
+    mode: Annotated[
+        Mode,
+        typer.Option(
+            case_sensitive=False,
+            metavar="titrated|adaptive",
+            help="Adaptive serves any traffic, needs only link.rate, and runs on the RTL.",
+        ),
+    ] = Mode.TITRATED,
     thrift: Annotated[
         str | None,
         typer.Option(
@@ -75,8 +84,11 @@ def titrate(
 
     On a switch, edits to a scenario file apply at once.
     """
+    if mode is not Mode.TITRATED and (mode is not Mode.ADAPTIVE or switch):
+        raise BuretteError("A titrator's --mode is titrated, or between two interfaces adaptive.")
     if interfaces and not (switch or ports or once):
-        _show(titrate_between(load_scenario(scenario, overrides or ()), *interfaces), as_json)
+        load = load_rate if mode is Mode.ADAPTIVE else load_scenario
+        _show(titrate_between(load(scenario, overrides or ()), mode, *interfaces), as_json)
         return
     if interfaces or not (switch and ports):
         raise BuretteError("Name either two interfaces, for the RTL, or --switch and --ports.")
@@ -122,6 +134,8 @@ def _table(links: Mapping[str, Mapping[str, int]]) -> Table:
     for name, counters in links.items():
         for kind in ("source", "repair", "other"):
             counts = [counters.get(f"{kind}_{event}_packets") for event in _COLUMNS.values()]
+            if kind == "other":
+                counts[-1] = counters.get("spill_dropped_stale_packets")
             counts.append(counters["redundancy_packets"] if kind == "repair" else None)
             cells = ["" if count is None else f"{count:,}" for count in counts]
             table.add_row(name if kind == "source" else "", kind, *cells)

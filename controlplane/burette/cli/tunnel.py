@@ -21,6 +21,7 @@ from burette.errors import BuretteError
 from burette.reports.tunnel import status_view
 from burette.settings.addresses import SocketAddress, interface_address, network, socket_address
 from burette.settings.keys import read_key
+from burette.settings.modes import Mode
 from burette.settings.tunnel import load_end
 from burette.tunnel import control
 from burette.tunnel.end import DEFAULT_INTERFACE, End, Plan, running_end
@@ -56,6 +57,14 @@ def tunnel(
     island: Annotated[
         bool, typer.Option("--island", help="This end sends on the scenario's link.up.")
     ] = False,
+    mode: Annotated[
+        Mode | None,
+        typer.Option(
+            case_sensitive=False,
+            metavar="coded|titrated|adaptive",
+            help="By default titrated if link.rate is set, and else coded.",
+        ),
+    ] = None,
     interface: InterfaceName = DEFAULT_INTERFACE,
     metrics: Annotated[
         str | None,
@@ -66,7 +75,7 @@ def tunnel(
     ] = None,
 ) -> None:
     """Be one end of a coded, encrypted tunnel, until Ctrl-C or SIGTERM."""
-    settings = load_end(scenario, overrides or (), island)
+    settings = load_end(scenario, overrides or (), island, mode=mode)
     port = settings.scenario.coding.port
     plan = Plan(
         interface=interface,

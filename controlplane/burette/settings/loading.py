@@ -32,6 +32,11 @@ def load_scenario(source: str | Path, overrides: Iterable[str] = ()) -> Scenario
     return load_with_fallbacks(source, overrides, {})[0]
 
 
+def load_rate(source: str, overrides: Iterable[str] = ()) -> Scenario:
+    """For a job that needs nothing of the link but its rate."""
+    return load_with_fallbacks(source, overrides, {"link.delay": "0 s", "link.queue": "100 kB"})[0]
+
+
 def load_with_fallbacks(
     source: str | Path | None, overrides: Iterable[str], fallbacks: Mapping[str, str]
 ) -> tuple[Scenario, set[str]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from burette.devices.code import Code
 from burette.devices.host import Host, Outer
+from burette.errors import BuretteError
 from burette.settings.limits import MTU_BYTES
 from burette.settings.link import Direction
 from burette.settings.modes import Mode
@@ -41,6 +42,8 @@ def host_mtu_bytes(mode: Mode) -> int:
 
 def check_chain(scenario: Scenario, mode: Mode) -> None:
     """Refuses what cannot run, before anything starts."""
+    if mode is Mode.ADAPTIVE and scenario.titrator.target != "rtl":
+        raise BuretteError(f'{scenario.name}: adaptive mode needs titrator.target = "rtl".')
     if mode.titrates:
         for direction in scenario.directions.values():
             blocks.titrator_config(scenario, direction)

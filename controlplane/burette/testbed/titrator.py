@@ -4,17 +4,19 @@ import time
 from collections.abc import Iterator
 
 from burette.devices.host import Host
+from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
-from burette.testbed.blocks import titrator_config
+from burette.testbed.blocks import adaptive_config, titrator_config
 from burette.testbed.chain import Counters
 from burette.testbed.interfaces import check_interfaces
 
 
-def titrate_between(scenario: Scenario, world: str, island: str) -> Iterator[Counters]:
+def titrate_between(scenario: Scenario, mode: Mode, world: str, island: str) -> Iterator[Counters]:
     """Titrates both directions while it is iterated, and yields their counters once a second."""
     ends = {"down": (world, island), "up": (island, world)}
-    configs = {way: titrator_config(scenario, scenario.directions[way]) for way in ends}
+    config_for = adaptive_config if mode is Mode.ADAPTIVE else titrator_config
+    configs = {way: config_for(scenario, scenario.directions[way]) for way in ends}
     check_interfaces(world, island)
     with Host() as host:
         for way, config in configs.items():

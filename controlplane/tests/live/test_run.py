@@ -29,8 +29,8 @@ def test_each_mode_carries_tcp_and_reports_in_the_documented_form(burette, tmp_p
     assert done.returncode == 0, done.stderr
     printed = json.loads(done.stdout)
     assert printed["format"] == 1
-    plain, coded, titrated = printed["runs"]
-    for run, mode in zip(printed["runs"], ("plain", "coded", "titrated"), strict=True):
+    plain, coded, titrated, _ = printed["runs"]
+    for run, mode in zip(printed["runs"], ("plain", "coded", "titrated", "adaptive"), strict=True):
         assert (run["mode"], run["valid"]) == (mode, True)
         assert 0 < run["bulk_goodput_bps"] < run["goodput_bps"] < 8e6
         assert 0.02 < run["rtt_p50_s"] <= run["rtt_p95_s"]
