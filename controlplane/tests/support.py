@@ -1,9 +1,12 @@
 """Plain helpers that several test modules share."""
 
+import os
+import signal
 import struct
 import sys
 import time
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 BURETTE = str(Path(sys.executable).with_name("burette"))
@@ -33,6 +36,15 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.02)
     return result
+
+
+def stop_insistently(pid):
+    """Sends a child SIGINT and SIGTERM until it has ended, so that some land in its clean-up."""
+    stops, deadline = cycle((signal.SIGINT, signal.SIGTERM)), time.monotonic() + 120
+    while is_alive(pid):
+        assert time.monotonic() < deadline, "it does not stop"
+        os.kill(pid, next(stops))
+        time.sleep(0.001)
 
 
 def descendants(pid):

@@ -1,7 +1,6 @@
 """`burette emulate`."""
 
 import json
-import time
 from typing import Annotated
 
 import typer
@@ -9,7 +8,7 @@ from rich.live import Live
 
 from burette.cli import output
 from burette.cli.options import CaptureFolder, JsonFlag, Overrides, ScenarioArgument
-from burette.cli.signals import until_stopped
+from burette.cli.signals import Stop
 from burette.experiments.health import ChainWatch
 from burette.experiments.results import prepare_captures
 from burette.reports.link import link_table, warnings
@@ -32,19 +31,18 @@ def emulate(
     scenario = load_scenario(source, overrides or ())
     check_interfaces(world, island)
     prepare_captures(captures)
+    stop = Stop()
     with running_chain(scenario, Mode.PLAIN, world, island, captures=captures) as chain:
         watch = ChainWatch(chain, scenario.host.tolerance)
         chain.start_timetables()
-        with until_stopped():
-            output.messages.print(f"{world} to {island}: {describe_link(scenario.link)}")
-            output.messages.print(f"{island} to {world}: {describe_link(scenario.link.up)}")
-            output.messages.print("The link is up. Ctrl-C stops it.")
-            with Live(console=output.messages, auto_refresh=False, transient=True) as live:
-                while True:
-                    time.sleep(1)
-                    chain.host.usage()  # fails if the host has stopped
-                    if output.messages.is_terminal:
-                        live.update(link_table(chain.counters()), refresh=True)
+        output.messages.print(f"{world} to {island}: {describe_link(scenario.link)}")
+        output.messages.print(f"{island} to {world}: {describe_link(scenario.link.up)}")
+        output.messages.print("The link is up. Ctrl-C stops it.")
+        with Live(console=output.messages, auto_refresh=False, transient=True) as live:
+            while not stop.came(within_s=1):
+                chain.host.usage()  # fails if the host has stopped
+                if output.messages.is_terminal:
+                    live.update(link_table(chain.counters()), refresh=True)
         report = watch.finish()
 
     if as_json:

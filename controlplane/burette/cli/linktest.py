@@ -8,7 +8,7 @@ import typer
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides
 from burette.cli.run import new_folder
-from burette.cli.signals import until_stopped
+from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.experiments.results import prepare_folder
 from burette.reports.table import describe_link
@@ -61,9 +61,11 @@ def linktest(
 def _serve(address: str) -> None:
     from burette.experiments.linktest.ends import Address, Server
 
-    with until_stopped(), Server(Address.parse(address)) as server:
+    stop = Stop()
+    with Server(Address.parse(address)) as server:
         output.messages.print(f"Listening on {server.address}, UDP. Stop with Ctrl-C.")
-        server.wait()
+        while not stop.came(within_s=1):
+            server.check_running()
 
 
 def _test(scenario: Scenario, peer: str | None, mtu_bytes: int, folder: Path, as_json: bool) -> int:

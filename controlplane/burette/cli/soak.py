@@ -1,6 +1,7 @@
 """`burette soak`."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
@@ -13,12 +14,19 @@ from rich.table import Table
 
 from burette.cli.options import JsonFlag
 from burette.cli.output import messages, results
-from burette.cli.signals import until_stopped
+from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.experiments.soak.report import SoakReport
 from burette.experiments.soak.run import Soak
 from burette.settings.units import RATE, TIME, Quantity
 from burette.testbed.isolation import run_isolated
+
+# A soak that is stopped at once still gets this long to deliver something, and so a verdict.
+_FIRST_PACKET_S = 10.0
+
+
+class _EndedEarly(Exception):
+    pass
 
 
 def soak(
@@ -31,11 +39,11 @@ def soak(
     """Check every packet of a tunnel through loss, outages and restarts. Ctrl-C ends it early."""
     duration_s = _read("--duration", duration, Quantity(TIME, "6 s", "365 d"))
     rate_bps = _read("--rate", rate, Quantity(RATE, "1 Mb/s", "2 Gb/s"))
-    latest = SoakReport()
+    latest, stop = SoakReport(), Stop()
     with (
         TemporaryDirectory() as folder,
         Live(console=messages, auto_refresh=False, transient=True) as live,
-        until_stopped(),
+        suppress(_EndedEarly),
     ):
 
         def show(report: SoakReport) -> None:
@@ -43,6 +51,8 @@ def soak(
             latest = report
             if messages.is_terminal:
                 live.update(_table(report), refresh=True)
+            if stop.came() and (report.delivered_packets or report.elapsed_s > _FIRST_PACKET_S):
+                raise _EndedEarly
 
         show(run_isolated(Soak(duration_s, rate_bps, Path(folder)), show))
 

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.output import messages, results
-from burette.cli.signals import until_stopped
+from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.settings.loading import load_rate, load_scenario
 from burette.settings.modes import Mode
@@ -88,14 +88,19 @@ def titrate(
         raise BuretteError("A titrator's --mode is titrated, or between two interfaces adaptive.")
     if interfaces and not (switch or ports or once):
         load = load_rate if mode is Mode.ADAPTIVE else load_scenario
-        _show(titrate_between(load(scenario, overrides or ()), mode, *interfaces), as_json)
+        settings = load(scenario, overrides or ())
+        _show(titrate_between(settings, mode, *interfaces, Stop().came), as_json)
         return
     if interfaces or not (switch and ports):
         raise BuretteError("Name either two interfaces, for the RTL, or --switch and --ports.")
 
     # gRPC is slow to import, and other commands do not need it.
     from burette.devices.p4.client import SwitchAddress, SwitchClient, tls_credentials
-    from burette.devices.p4.hold_queues import default_thrift_address, split_address
+    from burette.devices.p4.hold_queues import (
+        UnreachableError,
+        default_thrift_address,
+        split_address,
+    )
     from burette.devices.p4.links import read_links
     from burette.devices.p4.pipeline import compile_pipeline
     from burette.devices.p4.watch import watch
@@ -108,23 +113,30 @@ def titrate(
     tls = tls_credentials(tls_ca, tls_cert, tls_key) if tls_ca else None
     address = SwitchAddress(switch, thrift, device_id, election_id, tls)
     current_links = partial(read_links, ports, scenario, overrides or ())
-    links = current_links()
+    links, pipeline = current_links(), compile_pipeline()
 
-    with SwitchClient(address, compile_pipeline(), replace) as client:
-        client.apply(links)
-        readings = [client.counters()] if once else watch(client, current_links, messages.print)
-        _show(readings, as_json)
+    stop = Stop()
+    with SwitchClient(address, pipeline, replace, in_a_hurry=stop.came) as client:
+        try:
+            client.apply(links)
+            if once:
+                _show([client.counters()], as_json)
+            else:
+                _show(watch(client, current_links, messages.print, stop.came), as_json)
+        except UnreachableError:
+            if stop.came():  # before the switch was set up
+                raise KeyboardInterrupt from None
+            raise
 
 
 def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) -> None:
-    with until_stopped():
-        if as_json:
+    if as_json:
+        for counters in readings:
+            print(json.dumps({"format": 1, "links": counters}), flush=True)
+    else:
+        with Live(console=results, auto_refresh=False) as live:
             for counters in readings:
-                print(json.dumps({"format": 1, "links": counters}), flush=True)
-        else:
-            with Live(console=results, auto_refresh=False) as live:
-                for counters in readings:
-                    live.update(_table(counters), refresh=True)
+                live.update(_table(counters), refresh=True)
 
 
 def _table(links: Mapping[str, Mapping[str, int]]) -> Table:

@@ -5,10 +5,9 @@ import select
 import signal
 import socket
 import stat
-import threading
-import time
 from contextlib import ExitStack
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Annotated
 
 import typer
@@ -16,7 +15,7 @@ from rich.live import Live
 
 from burette.cli.options import JsonFlag, Overrides
 from burette.cli.output import messages, results
-from burette.cli.signals import until_stopped
+from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.reports.tunnel import status_view
 from burette.settings.addresses import SocketAddress, interface_address, network, socket_address
@@ -95,9 +94,10 @@ def tunnel(
     if key_file.stat().st_mode & stat.S_IROTH:
         messages.print(f"Every user can read {key_file}. Run `chmod 600` on it.")
 
-    reload = threading.Event()
-    signal.signal(signal.SIGHUP, lambda *_: reload.set())
-    with until_stopped(), ExitStack() as stack:
+    stop = Stop()
+    reloads: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe in a signal handler
+    signal.signal(signal.SIGHUP, lambda number, _: reloads.put(number))
+    with ExitStack() as stack:
         end = stack.enter_context(running_end(plan, settings, key, messages.print))
         listeners = []
         try:
@@ -106,7 +106,7 @@ def tunnel(
             messages.print(f"tunnel-status and tunnel-set will not work: {error.strerror}.")
         if exporter:
             _export(end, exporter, required=metrics is not None)
-        _operate(end, listeners, reload)
+        _operate(end, listeners, reloads, stop)
 
 
 def _check(plan: Plan) -> None:
@@ -131,13 +131,15 @@ def _export(end: End, address: SocketAddress, required: bool) -> None:
         messages.print(problem)
 
 
-def _operate(end: End, listeners: list[socket.socket], reload: threading.Event) -> None:
-    while True:
+def _operate(
+    end: End, listeners: list[socket.socket], reloads: SimpleQueue[int], stop: Stop
+) -> None:
+    while not stop.came():
         end.tend()
         for listener in select.select(listeners, [], [], _TENDING_S)[0]:
             control.answer(listener, end)
-        if reload.is_set():
-            reload.clear()
+        if not reloads.empty():
+            reloads.get()
             try:
                 end.change()
             except BuretteError as error:
@@ -156,10 +158,9 @@ def tunnel_status(
     elif once or not results.is_terminal:
         results.print(status_view(status, None))
     else:
-        view = status_view(status, None)
-        with until_stopped(), Live(view, console=results, auto_refresh=False) as live:
-            while True:
-                time.sleep(1)
+        stop = Stop()
+        with Live(status_view(status, None), console=results, auto_refresh=False) as live:
+            while not stop.came(within_s=1):
                 earlier, status = status, control.ask(interface, {})
                 live.update(status_view(status, earlier), refresh=True)
 

@@ -1,7 +1,6 @@
 """The RTL titrator alone, as a bump in the wire in front of a modem."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from burette.devices.host import Host
 from burette.settings.modes import Mode
@@ -12,8 +11,10 @@ from burette.testbed.chain import Counters
 from burette.testbed.interfaces import check_interfaces
 
 
-def titrate_between(scenario: Scenario, mode: Mode, world: str, island: str) -> Iterator[Counters]:
-    """Titrates both directions while it is iterated, and yields their counters once a second."""
+def titrate_between(
+    scenario: Scenario, mode: Mode, world: str, island: str, stops_within: Callable[[float], bool]
+) -> Iterator[Counters]:
+    """Titrates both directions until it is stopped, and yields their counters once a second."""
     ends = {"down": (world, island), "up": (island, world)}
     config_for = adaptive_config if mode is Mode.ADAPTIVE else titrator_config
     configs = {way: config_for(scenario, scenario.directions[way]) for way in ends}
@@ -25,4 +26,5 @@ def titrate_between(scenario: Scenario, mode: Mode, world: str, island: str) -> 
         host.start(slack_ns=nanoseconds(scenario.host.slack), patience_ns=0)
         while True:
             yield {way: host.stage_counters(way) | host.path_counters(way) for way in ends}
-            time.sleep(1)
+            if stops_within(1):
+                return

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import BURETTE
+from support import BURETTE, stop_insistently
 
 pytestmark = pytest.mark.realtime
 
@@ -53,7 +53,7 @@ def test_loopback_is_no_bottleneck_and_a_stopped_server_is_noticed(linktest, bur
             address = server.stderr.readline().split()[2].rstrip(",")
             result = linktest("geo-8", "--set", "link.delay=0s", "--peer", address)
         finally:
-            server.terminate()
+            stop_insistently(server.pid)
     assert server.returncode == 0
 
     again = burette("linktest", "--peer", address)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from pyroute2 import IPRoute
-from support import BURETTE, TOLERANT
+from support import BURETTE, TOLERANT, stop_insistently
 
 from burette.settings.loading import load_scenario
 from burette.testbed.network import HOST_INTERFACE, ISLAND, WORLD, host_pair
@@ -39,7 +39,7 @@ def between_hosts(command, *options):
         if command == "titrate":  # two readings on, it has counted all that was sent
             process.stdout.readline()
             summary |= json.loads(process.stdout.readline())
-        process.terminate()
+        stop_insistently(process.pid)
         if command == "emulate":
             summary |= json.loads(process.stdout.readline())
         assert process.wait(30) == 0

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import signal
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -11,7 +13,7 @@ from tempfile import NamedTemporaryFile
 import finsy
 import pytest
 import trustme
-from support import BURETTE, wait_until
+from support import BURETTE, descendants, stop_insistently, wait_until
 
 from burette.devices.native import spawn
 from burette.devices.p4.pipeline import compile_pipeline
@@ -111,6 +113,18 @@ def test_edits_to_the_scenario_apply_and_a_bad_one_changes_nothing(switch, tmp_p
         assert "new settings apply" in process.stderr.readline()
         assert rates_by_port()[1] == 6_000_000
         process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("frozen", [False, True], ids=["answering", "frozen"])
+def test_repeated_stops_give_the_orderly_end_whatever_the_switch_does(switch, frozen):
+    (bmv2,) = (pid for pid, name in descendants(os.getpid()).items() if "simple_switch" in name)
+    with titrating() as process:
+        (command,) = descendants(process.pid)
+        if frozen:
+            os.kill(bmv2, signal.SIGSTOP)
+            time.sleep(1)  # until a reading is under way
+        stop_insistently(command)
         assert (process.wait(), process.stderr.read()) == (0, "")
 
 

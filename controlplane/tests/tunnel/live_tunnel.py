@@ -5,6 +5,7 @@ customer -- world end == router == island end
 
 import json
 import os
+import pty
 import random
 import signal
 import socket
@@ -15,7 +16,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-from support import BURETTE, is_alive, wait_until
+from support import BURETTE, is_alive, stop_insistently, wait_until
 
 from burette.errors import BuretteError
 from burette.settings.keys import new_key
@@ -200,6 +201,24 @@ def ask_as_nobody(net):
     return os.read(reader, 1000).decode() or None
 
 
+def stop_live_status(end):
+    """The exit status and the messages of a `burette tunnel-status` that is stopped."""
+    screen, terminal = pty.openpty()
+    with end.namespace.entered():
+        viewer = subprocess.Popen(
+            [BURETTE, "tunnel-status"],
+            stdout=terminal,
+            stderr=subprocess.PIPE,
+            env={"TERM": "xterm"},
+        )
+    os.close(terminal)
+    with viewer, ThreadPoolExecutor() as threads:
+        os.read(screen, 1)
+        threads.submit(lambda: list(iter(lambda: os.read(screen, 4096), b"")))
+        stop_insistently(viewer.pid)
+        return viewer.wait(), viewer.stderr.read()
+
+
 def operate(folder, _progress):
     with network(folder, 4) as net:
         world, island = net.world, net.island
@@ -243,4 +262,10 @@ def operate(folder, _progress):
 
         seen["public"] += world.log.read_text() + seen["metrics"] + json.dumps(world.status())
         seen["public"] += "".join(Path(f"/proc/{pid}/cmdline").read_text() for pid in world.pids)
+
+        seen["viewer_ending"] = stop_live_status(world)
+        command_pid, dataplane = world.pids
+        stop_insistently(command_pid)
+        status = os.waitid(os.P_PID, command_pid, os.WEXITED | os.WNOWAIT).si_status
+        seen["ending"] = status, "Traceback" in world.log.read_text(), is_alive(dataplane)
         return seen

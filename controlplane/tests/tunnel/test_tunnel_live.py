@@ -3,11 +3,13 @@
 import base64
 import json
 import os
+import subprocess
 from functools import partial
 
 import live_tunnel
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from support import BURETTE, descendants, stop_insistently, wait_until
 
 from burette.testbed.isolation import run_isolated
 
@@ -98,6 +100,22 @@ def test_metrics_are_served_on_loopback_alone(operated):
     assert (values["burette_up"], values["burette_rate_bits_per_second"]) == (1, 50e6)
     assert values["burette_titrator_source_forwarded_bytes_total"] > 100_000
     assert [line.split()[3] for line in operated["listeners"].splitlines()] == ["127.0.0.1:9373"]
+
+
+def test_repeated_stops_end_the_tunnel_and_its_live_view_in_good_order(operated):
+    assert operated["ending"] == (0, False, False)
+    assert operated["viewer_ending"] == (0, b"")
+
+
+def test_a_soak_that_is_stopped_at_once_still_gives_its_verdict(tmp_path):
+    command = [BURETTE, "soak", "--rate=1Mb/s", "--json"]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as soak:
+        wait_until(lambda: descendants(soak.pid))
+        stop_insistently(soak.pid)
+        assert json.load(soak.stdout)["passed"]
+    assert soak.returncode == 0
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_short_soak_passes(burette):

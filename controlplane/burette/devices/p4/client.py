@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from burette.errors import BuretteError
 
 _T = TypeVar("_T")
 _TIMEOUT_S = 20.0
+_HURRIED_TIMEOUT_S = 1.0
 _PIPELINE_NAME = "burette"
 
 
@@ -74,8 +75,18 @@ class SwitchClient:
     A call raises UnreachableError while the switch is away, and may be tried again.
     """
 
-    def __init__(self, address: SwitchAddress, pipeline: Pipeline, replace: bool = False) -> None:
-        """`replace` lets the first connection overwrite a pipeline that is not Burette's."""
+    def __init__(
+        self,
+        address: SwitchAddress,
+        pipeline: Pipeline,
+        replace: bool = False,
+        in_a_hurry: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`replace` lets the first connection overwrite a pipeline that is not Burette's.
+
+        Once `in_a_hurry` holds, a switch that is slow to answer soon counts as unreachable.
+        """
+        self._in_a_hurry = in_a_hurry
         self._address = address
         self._replace = replace
         self._options = finsy.SwitchOptions(
@@ -102,7 +113,7 @@ class SwitchClient:
         try:
             return self._run(self._read_counters())
         except UnreachableError:
-            if not was_connected:
+            if not was_connected or self._in_a_hurry():
                 raise
         # The switch may have restarted since the last call, and be back already.
         return self._run(self._read_counters())
@@ -117,7 +128,7 @@ class SwitchClient:
     def _run(self, work: Coroutine[Any, Any, _T]) -> _T:
         _finsy_log.failure = None
         try:
-            return self._runner.run(asyncio.wait_for(work, _TIMEOUT_S))
+            return self._runner.run(self._in_time(work))
         except (finsy.P4ClientError, GNMIClientError, TimeoutError, BuretteError) as error:
             failure: BaseException | None = error
         except asyncio.CancelledError:
@@ -125,6 +136,20 @@ class SwitchClient:
             failure = _finsy_log.failure
         self._disconnect()
         raise self._explain(failure)
+
+    async def _in_time(self, work: Coroutine[Any, Any, _T]) -> _T:
+        async with asyncio.timeout(_TIMEOUT_S) as limit:
+            impatience = asyncio.create_task(self._cut_short(limit))
+            try:
+                return await work
+            finally:
+                impatience.cancel()
+
+    async def _cut_short(self, limit: asyncio.Timeout) -> None:
+        while not limit.expired():
+            await asyncio.sleep(_HURRIED_TIMEOUT_S)
+            if self._in_a_hurry() and not limit.expired():
+                limit.reschedule(0)
 
     def _disconnect(self) -> None:
         self._switch = None

@@ -1,6 +1,5 @@
 """Looks after a running switch: follows its settings, and waits for it while it is away."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 
 from burette.devices.p4.client import SwitchClient
@@ -15,8 +14,9 @@ def watch(
     client: SwitchClient,
     current_links: Callable[[], Mapping[str, SwitchLink]],
     notify: Callable[[str], None],
+    stops_within: Callable[[float], bool],
 ) -> Iterator[dict[str, dict[str, int]]]:
-    """Yields counters for ever. Ends with an error only if someone else takes the switch."""
+    """Yields counters until it is stopped. Fails only if someone else takes the switch."""
     complaint, away = "", False
     while True:
         try:
@@ -31,7 +31,7 @@ def watch(
                 notify("The new settings apply.")
             counters = client.counters()
         except UnreachableError as error:
-            if not away:
+            if not (away or stops_within(0)):
                 notify(f"{error} Trying again.")
             away = True
         else:
@@ -39,4 +39,5 @@ def watch(
                 notify("The switch is back, with its pipeline and settings.")
             away = False
             yield counters
-        time.sleep(_INTERVAL_S)
+        if stops_within(_INTERVAL_S):
+            return

@@ -1,6 +1,5 @@
 """The two ends of a link test (sim/linktest), each in the current network namespace."""
 
-import os
 import re
 import socket
 from collections.abc import Iterator
@@ -77,9 +76,9 @@ class Server(NativeProgram):
             super().__init__(_PROGRAM, pass_fds=[udp.fileno()])
             self.call("serve", socket=udp.fileno(), real_time=real_time)
 
-    def wait(self) -> None:
-        os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
-        raise BuretteError(f"{_PROGRAM} stopped.")
+    def check_running(self) -> None:
+        if self._process.poll() is not None:
+            raise BuretteError(f"{_PROGRAM} stopped.")
 
 
 def record(plan: Plan, peer: Address) -> Recording:
