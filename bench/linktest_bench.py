@@ -17,9 +17,10 @@ from burette.experiments.validity import counter_faults, lateness_faults
 from burette.settings.loading import load_scenario
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
-from burette.testbed.blocks import link_config, terrestrial_config
+from burette.testbed.blocks import link_config
 from burette.testbed.isolation import run_isolated
 from burette.testbed.network import HOST_INTERFACE, ISLAND, WORLD, host_pair
+from burette.testbed.terrestrial import delay_line_config
 
 Rows = Iterator[tuple[str, Judgement]]
 
@@ -99,7 +100,8 @@ def tbf() -> Rows:
     for name in ("geo-16", "meo-320"):
         scenario = load_scenario(name, [f"link.overhead={ETHERNET_HEADER_BYTES}B"])
         link = scenario.link
-        delay_line = replace(terrestrial_config(scenario, link), delay_ns=nanoseconds(link.delay))
+        terrestrial = delay_line_config(scenario, "down", scenario.world.delay, 1)
+        delay_line = replace(terrestrial, delay_ns=nanoseconds(link.delay))
         for burst_bytes in (round(link.rate / 8 / 250), 1540):
             options = f"rate {link.rate:.0f}bit limit {link.queue} burst {burst_bytes}"
             yield f"{name}, TBF burst {burst_bytes}", built(scenario, [delay_line], options)

@@ -59,7 +59,8 @@ def record(scenario: Scenario, file: Path) -> None:
         chain.connect("down", WORLD.interface, ISLAND.interface)
         chain.connect("up", ISLAND.interface, WORLD.interface)
         chain.start()
-        with TrafficGenerator(network, scenario.traffic) as traffic:
+        with TrafficGenerator(network, scenario) as traffic:
+            traffic.start_probes()
             traffic.start_channels()
             traffic.start_bulk_flow()
             time.sleep(scenario.traffic.duration)

@@ -88,6 +88,7 @@ void DecoderStage::accept(const Frame& frame) {
   const bool is_repair = !payload.empty() && payload[0] == codec::kRepairKind;
   (is_repair ? repair_bytes_ : source_bytes_) +=
       frame.bytes.size() - std::min(frame.bytes.size(), kEthernetHeaderBytes);
+  repair_packets_ += is_repair;
   payload.empty() ? pass(frame) : code(frame, payload);
 }
 
@@ -95,6 +96,7 @@ Counters DecoderStage::counters() const {
   Counters counters = CodingStage::counters();
   counters.push_back({"link_source_bytes", source_bytes_});
   counters.push_back({"link_repair_bytes", repair_bytes_});
+  counters.push_back({"link_repair_packets", repair_packets_});
   return counters;
 }
 

@@ -68,6 +68,7 @@ class DecoderStage : public CodingStage<codec::DecoderSettings> {
   std::uint16_t port_;
   std::uint64_t source_bytes_ = 0;
   std::uint64_t repair_bytes_ = 0;
+  std::uint64_t repair_packets_ = 0;
 };
 
 }  // namespace burette::host

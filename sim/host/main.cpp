@@ -8,11 +8,13 @@
 #include "common/scheduling.hpp"
 #include "host/adaptive_stages.hpp"
 #include "host/capture.hpp"
+#include "host/census.hpp"
 #include "host/coding_requests.hpp"
 #include "host/coding_stage.hpp"
 #include "host/delay_meter.hpp"
 #include "host/event_loop.hpp"
 #include "host/scheduled_block.hpp"
+#include "host/terrestrial.hpp"
 
 namespace burette::host {
 namespace {
@@ -77,6 +79,8 @@ class Host {
           stage<AdaptiveSender>(request.text("sender")).governor(),
           request.number<std::uint16_t>("port"));
     }
+    if (kind == "terrestrial") return make_terrestrial(request);
+    if (kind == "census") return std::make_unique<Census>();
     if (kind == "delay_start") return std::make_unique<DelayStart>(request.number("packets"));
     if (kind == "delay_end") {
       return std::make_unique<DelayEnd>(stage<DelayStart>(request.text("start")),
@@ -88,6 +92,21 @@ class Host {
                                        request.number("epoch_ns"));
     }
     throw std::invalid_argument("there is no such kind of stage as " + kind);
+  }
+
+  std::unique_ptr<Stage> make_terrestrial(const Request& request) {
+    std::vector<Stage*> lines;
+    for (const std::string& name : request.texts("lines")) {
+      lines.push_back(name == "none" ? nullptr : &stage(name));
+    }
+    using enum Terrestrial::ServerIs;
+    auto terrestrial = std::make_unique<Terrestrial>(
+        request.number<bool>("server_is_source") ? kSource : kDestination, lines);
+    const std::vector<std::uint64_t> routes = request.numbers("routes");
+    for (std::size_t at = 0; at + 1 < routes.size(); at += 2) {
+      terrestrial->route(static_cast<std::uint32_t>(routes[at]), routes[at + 1]);
+    }
+    return terrestrial;
   }
 
   std::unique_ptr<Path> make_path(const Request& request) {

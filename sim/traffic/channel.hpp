@@ -1,39 +1,54 @@
 // An island client that downloads one flow after another.
 #pragma once
 
-#include <netinet/in.h>
-
 #include <functional>
+#include <optional>
 
+#include "traffic/downloads.hpp"
 #include "traffic/poller.hpp"
+#include "traffic/server.hpp"
 
 namespace burette::traffic {
 
-struct Downloads {
-  std::uint64_t bytes = 0;
-  std::uint64_t completed_flows = 0;
-  std::uint64_t failed_flows = 0;
+struct Flow {
+  Server* server;
+  std::uint64_t bytes;
 };
 
 class Channel final : public Watcher {
  public:
-  using FlowSizes = std::function<std::uint64_t()>;
+  // Gives the next flow, or none if the channel is to rest.
+  using Flows = std::function<std::optional<Flow>()>;
 
-  Channel(Poller& poller, const sockaddr_in& server, FlowSizes sizes, Downloads& totals);
+  Channel(Poller& poller, Flows flows, Downloads& totals);
+
+  // Abandons the present flow, and opens no other.
+  void stop();
+
+  // When the last whole flow had its last byte, or the channel was stopped; 0 before.
+  [[nodiscard]] std::uint64_t finished_ns() const { return finished_ns_; }
 
  private:
+  enum class State { kResting, kConnecting, kReceiving, kClosing };
+
   void open_flow();
   void on_ready() override;
   void request();
   void receive();
+  void complete(std::uint64_t now_ns);
+  void fail(int error);
+  void enter(State state, std::uint64_t now_ns);
 
   Poller& poller_;
-  sockaddr_in server_;
-  FlowSizes sizes_;
+  Flows flows_;
   Downloads& totals_;
   Descriptor socket_;
-  bool requested_ = false;
+  State state_ = State::kResting;
+  Flow flow_{};
   std::uint64_t missing_bytes_ = 0;
+  std::uint64_t opened_ns_ = 0;
+  std::uint64_t first_byte_ns_ = 0;
+  std::uint64_t finished_ns_ = 0;
 };
 
 }  // namespace burette::traffic

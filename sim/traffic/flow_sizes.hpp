@@ -1,5 +1,5 @@
-// Draws flow sizes from a log-normal distribution. Each channel has its own stream, so a seed
-// offers the same flows however fast the link serves them.
+// Draws flows. Each channel has its own stream, so a seed offers the same flows however fast the
+// link serves them.
 #pragma once
 
 #include <algorithm>
@@ -7,34 +7,55 @@
 #include <cstdint>
 #include <numbers>
 #include <random>
+#include <vector>
 
 namespace burette::traffic {
 
-struct FlowSizeModel {
-  double median_bytes;
-  double sigma;
-  double largest_bytes;
+// The standard fixes the engine's output, but not its distributions', so those are by hand.
+class RandomStream {
+ public:
+  RandomStream(std::uint32_t seed, std::uint32_t stream)
+      : engine_(std::uint64_t{seed} << 32 | stream) {}
+
+  // In (0, 1].
+  double uniform() { return std::ldexp(static_cast<double>((engine_() >> 11) + 1), -53); }
+
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+
+  std::size_t below(std::size_t count) { return engine_() % count; }
+
+ private:
+  std::mt19937_64 engine_;
 };
 
-class LogNormalSizes {
+// A mixture of log-normal distributions. A list of sizes is one whose sigmas are all 0.
+class FlowSizes {
  public:
-  LogNormalSizes(const FlowSizeModel& model, std::uint32_t seed, std::uint32_t channel)
-      : model_(model), random_(std::uint64_t{seed} << 32 | channel) {}
+  void add(double weight, double median_bytes, double sigma) {
+    parts_.push_back({total_weight_ += weight, median_bytes, sigma});
+  }
+  void limit(double largest_bytes) { largest_bytes_ = largest_bytes; }
 
-  std::uint64_t operator()() {
-    // Box-Muller by hand: the standard fixes the engine's output, but not its distributions'.
-    const double radius = std::sqrt(-2 * std::log(uniform()));
-    const double normal = radius * std::cos(2 * std::numbers::pi * uniform());
-    const double bytes = model_.median_bytes * std::exp(model_.sigma * normal);
-    return std::llround(std::clamp(bytes, 1.0, model_.largest_bytes));
+  std::uint64_t draw(RandomStream& random) const {
+    const Part& part = *std::ranges::lower_bound(parts_, total_weight_ * random.uniform(), {},
+                                                 &Part::weight_so_far);
+    const double bytes = part.median_bytes * std::exp(part.sigma * random.normal());
+    return std::llround(std::clamp(bytes, 1.0, largest_bytes_));
   }
 
  private:
-  // In (0, 1].
-  double uniform() { return std::ldexp(static_cast<double>((random_() >> 11) + 1), -53); }
+  struct Part {
+    double weight_so_far;
+    double median_bytes;
+    double sigma;
+  };
 
-  FlowSizeModel model_;
-  std::mt19937_64 random_;
+  std::vector<Part> parts_;
+  double total_weight_ = 0;
+  double largest_bytes_ = 1;
 };
 
 }  // namespace burette::traffic

@@ -1,7 +1,5 @@
 #include "traffic/prober.hpp"
 
-#include <sys/timerfd.h>
-
 #include <optional>
 
 #include "common/sockets.hpp"
@@ -15,47 +13,44 @@ struct Probe {
 };
 
 // Returns the monotonic time of arrival.
-std::optional<std::uint64_t> receive(const Descriptor& socket, Probe& probe) {
+std::optional<std::uint64_t> receive(const Descriptor& socket, Probe& probe, sockaddr_in& sender) {
   iovec data{&probe, sizeof probe};
   alignas(cmsghdr) std::array<char, kTimestampControlBytes> control{};
-  msghdr message{nullptr, 0, &data, 1, control.data(), control.size(), 0};
+  msghdr message{&sender, sizeof sender, &data, 1, control.data(), control.size(), 0};
   if (recvmsg(socket.get(), &message, MSG_DONTWAIT) != sizeof probe) return {};
   return WallClock().to_monotonic(received_wall_ns(message));
 }
 
 }  // namespace
 
-Prober::Prober(Poller& poller, Descriptor world, Descriptor island, std::uint64_t interval_ns)
-    : world_(std::move(world)),
-      island_(std::move(island)),
-      timer_(check(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot create a timer")) {
-  set_option(world_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-  set_option(island_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-  const itimerspec period{to_timespec(interval_ns), to_timespec(interval_ns)};
-  check(timerfd_settime(timer_.get(), 0, &period, nullptr), "cannot set a timer");
-  poller.watch(timer_.get(), EPOLLIN, on_timer_);
-  poller.watch(island_.get(), EPOLLIN, on_island_);
-  poller.watch(world_.get(), EPOLLIN, on_world_);
+Echo::Echo(Poller& poller, Descriptor socket) : socket_(std::move(socket)) {
+  set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  poller.watch(socket_.get(), EPOLLIN, *this);
 }
 
-void Prober::send_probe() {
-  std::uint64_t expirations = 0;
-  check(read(timer_.get(), &expirations, sizeof expirations), "cannot read a timer");
-  const Probe probe{sent_++, monotonic_ns()};
-  send(world_.get(), &probe, sizeof probe, MSG_DONTWAIT);
-}
-
-void Prober::echo() {
+void Echo::on_ready() {
   Probe probe{};
-  while (const auto arrival_ns = receive(island_, probe)) {
+  sockaddr_in sender{};
+  while (const auto arrival_ns = receive(socket_, probe, sender)) {
     probe.start_ns += monotonic_ns() - *arrival_ns;
-    send(island_.get(), &probe, sizeof probe, MSG_DONTWAIT);
+    sendto(socket_.get(), &probe, sizeof probe, MSG_DONTWAIT, as_sockaddr(sender), sizeof sender);
   }
 }
 
-void Prober::collect() {
+Prober::Prober(Poller& poller, Descriptor socket) : socket_(std::move(socket)) {
+  set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  poller.watch(socket_.get(), EPOLLIN, *this);
+}
+
+void Prober::send_probe() {
+  const Probe probe{sent_++, monotonic_ns()};
+  send(socket_.get(), &probe, sizeof probe, MSG_DONTWAIT);
+}
+
+void Prober::on_ready() {
   Probe probe{};
-  while (const auto arrival_ns = receive(world_, probe)) {
+  sockaddr_in sender{};
+  while (const auto arrival_ns = receive(socket_, probe, sender)) {
     answers_.push_back(probe.number);
     answers_.push_back(*arrival_ns - std::min(*arrival_ns, probe.start_ns));
   }

@@ -2,7 +2,6 @@
 // kernel timestamps, so the time that this process takes to answer does not count.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "common/system.hpp"
@@ -10,10 +9,23 @@
 
 namespace burette::traffic {
 
-class Prober {
+// The island's end: returns each probe to its sender.
+class Echo final : public Watcher {
  public:
-  // Each socket is connected to the other.
-  Prober(Poller& poller, Descriptor world, Descriptor island, std::uint64_t interval_ns);
+  Echo(Poller& poller, Descriptor socket);
+
+ private:
+  void on_ready() override;
+
+  Descriptor socket_;
+};
+
+class Prober final : public Watcher {
+ public:
+  // The socket is connected to the echo.
+  Prober(Poller& poller, Descriptor socket);
+
+  void send_probe();
 
   // The number of the next probe to be sent.
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
@@ -22,16 +34,9 @@ class Prober {
   std::vector<std::uint64_t> take_answers() { return std::exchange(answers_, {}); }
 
  private:
-  void send_probe();
-  void echo();
-  void collect();
+  void on_ready() override;
 
-  Descriptor world_;
-  Descriptor island_;
-  Descriptor timer_;
-  Callback<std::function<void()>> on_timer_{[this] { send_probe(); }};
-  Callback<std::function<void()>> on_island_{[this] { echo(); }};
-  Callback<std::function<void()>> on_world_{[this] { collect(); }};
+  Descriptor socket_;
   std::uint64_t sent_ = 0;
   std::vector<std::uint64_t> answers_;
 };

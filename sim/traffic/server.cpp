@@ -17,7 +17,9 @@ constexpr std::size_t kChunkBytes = std::size_t{256} << 10;
 }  // namespace
 
 Server::Server(Poller& poller, const sockaddr_in& address)
-    : poller_(poller), listener_(open_socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK)) {
+    : poller_(poller),
+      address_(address),
+      listener_(open_socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK)) {
   set_option(listener_, IPPROTO_TCP, TCP_NOTSENT_LOWAT, kUnsentLimitBytes);
   set_option(listener_, IPPROTO_TCP, TCP_NODELAY, 1);
   check(bind(listener_.get(), as_sockaddr(address), sizeof address), "cannot bind the server");
@@ -52,6 +54,7 @@ bool Server::Sender::read_request() {
   if (recv(socket_.get(), &unsent_bytes_, sizeof unsent_bytes_, 0) != sizeof unsent_bytes_) {
     return false;
   }
+  ++server_.tally.served_flows;
   if (!send_more()) return false;
   server_.poller_.rewatch(socket_.get(), EPOLLOUT, *this);
   return true;

@@ -1,4 +1,4 @@
-// The world server: reads a size from each connection, sends that many bytes, and closes.
+// A world server: reads a size from each connection, sends that many bytes, and closes.
 #pragma once
 
 #include <netinet/in.h>
@@ -12,10 +12,22 @@ namespace burette::traffic {
 
 class Server final : public Watcher {
  public:
+  struct Tally {
+    std::uint64_t served_flows = 0;  // whose request has reached the server
+    // As its clients see it.
+    std::uint64_t asked_flows = 0;
+    std::uint64_t refused_flows = 0;
+    std::uint64_t delivered_bytes = 0;
+  };
+
   Server(Poller& poller, const sockaddr_in& address);
+
+  [[nodiscard]] const sockaddr_in& address() const { return address_; }
 
   // What the kernel really gave the last connection.
   [[nodiscard]] const std::string& congestion_control() const { return congestion_control_; }
+
+  Tally tally;
 
  private:
   class Sender final : public Watcher {
@@ -37,6 +49,7 @@ class Server final : public Watcher {
   void on_ready() override;
 
   Poller& poller_;
+  sockaddr_in address_;
   Descriptor listener_;
   std::list<Sender> senders_;
   std::string congestion_control_;

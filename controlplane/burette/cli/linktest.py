@@ -7,10 +7,9 @@ import typer
 
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides
-from burette.cli.run import new_folder
 from burette.cli.signals import Stop
 from burette.errors import BuretteError
-from burette.experiments.results import prepare_folder
+from burette.experiments.results import new_folder, prepare_folder
 from burette.reports.table import describe_link
 from burette.settings.limits import MTU_BYTES
 from burette.settings.loading import load_scenario

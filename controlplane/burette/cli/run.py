@@ -1,7 +1,5 @@
 """`burette run`."""
 
-import re
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +8,10 @@ from rich import progress as bars
 
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
-from burette.experiments.results import RESULTS_FILE, Results, Run, prepare_folder
+from burette.experiments.results import RESULTS_FILE, Results, Run, new_folder, prepare_folder
 from burette.experiments.tcp import Progress, expected_seconds, run_experiment
 from burette.reports.plot import PLOT_FILE, save_plot
-from burette.reports.table import describe, findings, result_table
+from burette.reports.table import describe, findings, result_tables
 from burette.settings.loading import load_scenario
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
@@ -57,11 +55,6 @@ def run(
             _present(scenario, results, folder, as_json)
 
 
-def new_folder(scenario: Scenario) -> Path:
-    name = re.sub(r"\W+", "-", scenario.name)[:40].strip("-")
-    return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{name}")
-
-
 def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None) -> Run:
     with bars.Progress(
         bars.TextColumn(f"{mode:12}"),
@@ -88,7 +81,7 @@ def _present(scenario: Scenario, results: Results, folder: Path, as_json: bool) 
     if as_json:
         print(results.model_dump_json(exclude={"runs": {"__all__": {"timeline"}}}))
     console = output.messages if as_json else output.results
-    console.print(result_table(results.runs))
+    console.print(*result_tables(scenario, results.runs))
     for line in findings(scenario, results.runs):
         console.print(line)
     save_plot(scenario, results.runs, folder)

@@ -1,7 +1,8 @@
 """Assembles stages into paths in the real-time host (sim/host), and reads their counters."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from ipaddress import IPv4Address
 from itertools import chain, islice
@@ -53,11 +54,29 @@ class Host(NativeProgram):
     def __init__(self) -> None:
         super().__init__("burette-host")
         self._blocks: dict[str, Link | Titrator] = {}
+        self._lines: dict[str, list[str]] = {}  # of each terrestrial stage
 
     def add_link(self, name: str, config: LinkConfig, later: Sequence[LinkConfig] = ()) -> None:
         self._add_block(name, "link", memory_bytes_for([config, *later]))
         link = self._blocks[name] = Link(_Registers(self, name))
         link.start(config, later)
+
+    def add_terrestrial(
+        self,
+        name: str,
+        lines: Sequence[LinkConfig | None],
+        routes: Mapping[str, int],
+        server_is_source: bool,
+    ) -> None:
+        """Each address has one of the lines, by default the first. None is a line with no delay."""
+        names = [f"{name}.{number}" if line else "none" for number, line in enumerate(lines)]
+        configs = {label: line for label, line in zip(names, lines, strict=True) if line}
+        check_available(name, sum(config.memory_bytes for config in configs.values()))
+        for label, config in configs.items():
+            self.add_link(label, config)
+        self._lines[name] = list(configs)
+        pairs = list(chain(*((int(IPv4Address(to)), line) for to, line in routes.items())))
+        self._add(name, "terrestrial", lines=names, routes=pairs, server_is_source=server_is_source)
 
     def add_titrator(self, name: str, config: TitratorConfig) -> None:
         self._add_block(name, "titrator", config.memory_bytes)
@@ -85,6 +104,9 @@ class Host(NativeProgram):
         """Two stages. The histogram named `end` gets each data packet's time between them."""
         self._add(start, "delay_start", packets=packets_in_flight)
         self._add(end, "delay_end", start=start)
+
+    def add_census(self, name: str) -> None:
+        self._add(name, "census")
 
     def add_capture(self, name: str, file: Path, snap_bytes: int, live: bool = True) -> None:
         """A live capture has wall-clock times; any other has the times that frames were fed."""
@@ -122,6 +144,11 @@ class Host(NativeProgram):
         self.call("advance", path=path, time_ns=until_ns)
 
     def stage_counters(self, name: str) -> dict[str, int]:
+        if name in self._lines:
+            totals: Counter[str] = Counter()
+            for line in self._lines[name]:
+                totals.update(self.stage_counters(line))
+            return dict(totals)
         if name in self._blocks:
             return self._blocks[name].counters()
         return self.numbers("counters", stage=name)

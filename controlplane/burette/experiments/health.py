@@ -23,6 +23,7 @@ _LEVELS = (
 
 @dataclass(frozen=True)
 class ChainReport:
+    seconds: float
     counters: Counters
     host: HostHealth
     faults: list[str]
@@ -37,9 +38,10 @@ class ChainWatch:
         self._counters = chain.counters()
 
     def finish(self) -> ChainReport:
-        totals = self._chain.counters()
         lateness = self._chain.host.take_histogram("lateness")
         usage = self._chain.host.usage()
+        totals = self._chain.counters()
+        seconds = usage.time_s - self._usage.time_s
         counters = {
             place: {
                 name: count - self._counters[place][name]
@@ -49,7 +51,7 @@ class ChainWatch:
             for place, values in totals.items()
         }
         host = HostHealth(
-            cpu_cores=(usage.cpu_s - self._usage.cpu_s) / (usage.time_s - self._usage.time_s),
+            cpu_cores=(usage.cpu_s - self._usage.cpu_s) / seconds,
             peak_memory_bytes=usage.peak_memory_bytes,
             lateness_p50_s=percentile_s(lateness, 50),
             lateness_p99_s=percentile_s(lateness, 99),
@@ -58,4 +60,4 @@ class ChainWatch:
         )
         # A frame that the host lost before the period has slowed a flow within it, so use totals.
         faults = lateness_faults(lateness, self._tolerance_s) + counter_faults(totals)
-        return ChainReport(counters, host, faults)
+        return ChainReport(seconds, counters, host, faults)

@@ -3,6 +3,8 @@
 import itertools
 import os
 import platform
+import re
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +13,7 @@ from pydantic import BaseModel, Field, computed_field
 
 from burette.errors import BuretteError
 from burette.settings.modes import Mode
+from burette.settings.scenario import Scenario
 
 RESULTS_FILE = "results.json"
 
@@ -24,24 +27,94 @@ class HostHealth(BaseModel):
     real_time_priority: bool
 
 
+class GeneratorHealth(BaseModel):
+    cpu_cores: float
+    peak_memory_bytes: int
+    wait_p99_s: float | None
+    wait_max_s: float | None
+
+
 class Interval(BaseModel):
     """A slice of the measured period. Probes belong to the slice in which they were sent."""
 
     end_s: float
     goodput_bps: float
     bulk_goodput_bps: float
+    throughput_bps: float = 0
+    udp_received_bps: float = 0
     rtt_p50_s: float | None
+    rtt_max_s: float | None = None
     probes_lost: int
+    queue_bytes: float = 0
+    queue_max_bytes: int = 0
+    redundancy_bytes: float = 0
+    concurrent_flows: float = 0
+
+
+class Losses(BaseModel):
+    overflow: int = 0
+    random: int = 0
+    outage: int = 0
+    unrecovered: int = 0  # of all three, what the island never got
+
+
+class LinkBytes(BaseModel):
+    goodput: int = 0
+    udp: int = 0
+    duplicates: int = 0
+    headers: int = 0
+    coding: int = 0
+    unused_repair: int = 0
+    lost: int = 0
+    idle: int = 0
+
+
+class SizeClass(BaseModel):
+    least_bytes: int
+    below_bytes: int | None
+    flows: int
+    p50_s: float | None
+    p95_s: float | None
+
+
+class Server(BaseModel):
+    address: str
+    delay_s: float
+    bare_rtt_s: float | None
+    flows: int
+    bytes: int
 
 
 class Run(BaseModel):
+    """A key that was added within the format has a default, so that earlier files still load."""
+
     mode: Mode
     valid: bool
     faults: list[str]
+    duration_s: float
+
     goodput_bps: float
     bulk_goodput_bps: float
+    bulk_rate_bps: float | None = None
+    bulk_completion_s: float | None = None
+    udp_offered_bps: float = 0
+    udp_received_bps: float = 0
+
+    capacity_bps: float | None = None
+    throughput_bps: float = 0
+    utilisation: float | None = None
+    link_bytes: LinkBytes = LinkBytes()
+    loss_ratio: float = 0
+    loss_packets: Losses = Losses()
+    retransmitted_packets: int = 0
     repair_ratio: float
     repair_bytes: int
+    repair_sent_packets: int = 0
+    repair_used_packets: int = 0
+
+    queue_mean_bytes: float = 0
+    queue_p95_bytes: int = 0
+    bare_rtt_s: float | None = None
     rtt_p50_s: float | None
     rtt_p95_s: float | None
     data_delay_p50_s: float | None
@@ -49,10 +122,21 @@ class Run(BaseModel):
     data_delay_p99_s: float | None
     probes_sent: int
     probes_lost: int
+
+    started_flows: int = 0
     completed_flows: int
     failed_flows: int
-    duration_s: float
+    concurrent_flows: float = 0
+    flow_mean_bytes: float | None = None
+    flow_mean_packets: float | None = None
+    flow_packet_gap_s: float | None = None
+    short_flow_p50_s: float | None = None
+    short_flow_p95_s: float | None = None
+    completion: list[SizeClass] = []
+    servers: list[Server] = []
+
     host: HostHealth
+    generator: GeneratorHealth | None = None
     counters: dict[str, dict[str, int]]
     timeline: list[Interval]
 
@@ -85,6 +169,11 @@ class Results(BaseModel):
     @classmethod
     def load(cls, folder: Path) -> "Results":
         return cls.model_validate_json((folder / RESULTS_FILE).read_bytes())
+
+
+def new_folder(scenario: Scenario) -> Path:
+    name = re.sub(r"\W+", "-", scenario.name)[:40].strip("-")
+    return Path("results", f"{datetime.now():%Y%m%d-%H%M%S}-{name}")
 
 
 def prepare_folder(folder: Path, names: list[str]) -> None:

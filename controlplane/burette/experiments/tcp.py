@@ -1,6 +1,7 @@
 """One experiment: real TCP across one mode's chain, in a testbed of its own."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -8,19 +9,24 @@ from functools import partial
 from pathlib import Path
 
 from burette.devices.host import Histogram
+from burette.devices.memory import peak_resident_bytes
+from burette.experiments import observables, validity
 from burette.experiments.health import ChainReport, ChainWatch
-from burette.experiments.results import Run
-from burette.experiments.statistics import percentile_s, sample_percentile
+from burette.experiments.results import GeneratorHealth, Run, Server
+from burette.experiments.silence import SilenceWatch
+from burette.experiments.statistics import percentile, percentile_s, sample_percentile
+from burette.experiments.survey import Survey, survey_world
 from burette.experiments.timeline import Timeline
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
-from burette.testbed.chain import DATA_DELAY, check_chain, host_mtu_bytes, running_chain
+from burette.testbed.chain import DATA_DELAY, Chain, check_chain, host_mtu_bytes, running_chain
 from burette.testbed.isolation import run_isolated
-from burette.testbed.network import ISLAND, WORLD, host_pair
-from burette.testbed.traffic import Sample, TrafficGenerator
+from burette.testbed.network import ISLAND, WORLD, Network, host_pair, world_delays
+from burette.testbed.stacks import stack_counters
+from burette.testbed.traffic import Histograms, Sample, TrafficGenerator
 from burette.testbed.wakefulness import kept_awake, needs_keeping_awake
 
-_SAMPLE_INTERVAL_S = 0.25
+_SAMPLE_INTERVAL_S = 0.1
 _LONGEST_COOL_DOWN_S = 30.0
 
 
@@ -28,6 +34,17 @@ _LONGEST_COOL_DOWN_S = 30.0
 class Progress:
     elapsed_s: float
     goodput_bps: float | None  # so far, once the measured period has begun
+
+
+@dataclass(frozen=True)
+class _Period:
+    """All that was counted between the two ends of the measured period."""
+
+    timeline: Timeline
+    chain: ChainReport
+    data_delays: Histogram
+    histograms: Histograms
+    stacks: Counter[str]
 
 
 def expected_seconds(scenario: Scenario) -> float:
@@ -49,82 +66,153 @@ def _cool_down_s(scenario: Scenario) -> float:
     return min(scenario.longest_rtt + scenario.repair_timeout(scenario.link), _LONGEST_COOL_DOWN_S)
 
 
+class _Sampler:
+    """Samples the generator from the start of the load, and reports progress."""
+
+    def __init__(
+        self, traffic: TrafficGenerator, scenario: Scenario, report: Callable[[Progress], None]
+    ) -> None:
+        self._traffic = traffic
+        self._report = report
+        first = traffic.sample()
+        self.began_s = first.time_s
+        self.goodput_bps: float | None = None
+        self.silence = SilenceWatch(list(world_delays(scenario)), first, scenario.longest_rtt)
+
+    def until(self, end_s: float) -> Iterator[Sample]:
+        while (left_s := end_s - time.monotonic()) > 0:
+            time.sleep(min(left_s, _SAMPLE_INTERVAL_S))
+            sample = self._traffic.sample()
+            self.silence.add(sample)
+            yield sample
+            self._report(Progress(sample.time_s - self.began_s, self.goodput_bps))
+
+
 def _experiment(
     scenario: Scenario, mode: Mode, captures: Path | None, report: Callable[[Progress], None]
 ) -> Run:
-    settings = scenario.traffic
     with (
         host_pair(scenario, host_mtu_bytes(mode)) as network,
         running_chain(
             scenario, mode, WORLD.interface, ISLAND.interface, captures=captures, time_data=True
         ) as chain,
-        TrafficGenerator(network, settings) as traffic,
+        TrafficGenerator(network, scenario) as traffic,
         kept_awake() if needs_keeping_awake(scenario, chain.real_time_priority) else nullcontext(),
     ):
-        began_s = time.monotonic()
+        survey = survey_world(traffic, scenario)
+        sampler = _Sampler(traffic, scenario, report)
+        traffic.start_probes()
+        traffic.start_udp()
         traffic.start_channels()
-        for sample in _samples(traffic, settings.warmup_s):
-            report(Progress(sample.time_s - began_s, None))
+        for _ in sampler.until(sampler.began_s + scenario.traffic.warmup_s):
+            pass
+        period = _measure(scenario, network, chain, traffic, sampler)
+        for sample in sampler.until(time.monotonic() + _cool_down_s(scenario)):
+            period.timeline.add_answers(sample)
 
-        watch = ChainWatch(chain, scenario.host.tolerance)
-        chain.host.take_histogram(DATA_DELAY)
-        chain.start_timetables()
-        timeline = Timeline(traffic.sample(), settings.duration)
-        if settings.bulk:
-            traffic.start_bulk_flow()
-        for sample in _samples(traffic, settings.duration):
-            timeline.add(sample)
-            received_bits = 8 * (sample.total_bytes - timeline.first.total_bytes)
-            goodput_bps = received_bits / (sample.time_s - timeline.first.time_s)
-            report(Progress(sample.time_s - began_s, goodput_bps))
-        chain_report = watch.finish()
-        data_delays = chain.host.take_histogram(DATA_DELAY)
-
-        for sample in _samples(traffic, _cool_down_s(scenario)):
-            timeline.add_answers(sample)
-            report(Progress(sample.time_s - began_s, goodput_bps))
+        faults = sampler.silence.faults(period.timeline.whole().probes_lost)
+        faults += validity.stack_faults(stack_counters(network))
+        memory_bytes = peak_resident_bytes(traffic.pid)
         traffic.close()
-        chain_report.faults.extend(chain.switch_faults())
-    return _summarize(scenario, mode, timeline, chain_report, data_delays)
+        faults += chain.switch_faults()
+    return _summarize(scenario, mode, period, survey, faults, memory_bytes)
 
 
-def _samples(traffic: TrafficGenerator, seconds: float) -> Iterator[Sample]:
-    end_s = time.monotonic() + seconds
-    while (left_s := end_s - time.monotonic()) > 0:
-        # The last step takes up the remainder, so that no slice is too short to mean anything.
-        time.sleep(left_s if left_s < 1.5 * _SAMPLE_INTERVAL_S else _SAMPLE_INTERVAL_S)
-        yield traffic.sample()
+def _measure(
+    scenario: Scenario, network: Network, chain: Chain, traffic: TrafficGenerator, sampler: _Sampler
+) -> _Period:
+    """Reads every counter in the same order at both ends, so that all cover the same time."""
+    settings = scenario.traffic
+    stacks = stack_counters(network)
+    first = traffic.sample()
+    timeline = Timeline(first, observables.link_sample(chain.bottleneck()), settings.duration)
+    traffic.take_histograms()
+    chain.host.take_histogram(DATA_DELAY)
+    watch = ChainWatch(chain, scenario.host.tolerance)
+    chain.start_timetables()
+    if settings.bulk:
+        traffic.start_bulk_flow()
+
+    for sample in sampler.until(max(first.time_s + settings.duration, time.monotonic() + 0.01)):
+        timeline.add(sample, observables.link_sample(chain.bottleneck()))
+        received_bytes = sample.total_bytes - first.total_bytes
+        sampler.goodput_bps = 8 * received_bytes / (sample.time_s - first.time_s)
+        if sample.bulk_completed and not settings.has_background:
+            break
+
+    histograms = traffic.take_histograms()
+    data_delays = chain.host.take_histogram(DATA_DELAY)
+    return _Period(
+        timeline, watch.finish(), data_delays, histograms, stack_counters(network) - stacks
+    )
 
 
 def _summarize(
-    scenario: Scenario, mode: Mode, timeline: Timeline, chain: ChainReport, data_delays: Histogram
+    scenario: Scenario,
+    mode: Mode,
+    period: _Period,
+    survey: Survey,
+    faults: list[str],
+    generator_memory_bytes: int,
 ) -> Run:
-    first, last = timeline.first, timeline.last
-    whole = timeline.between(first, last)
-    decoder = chain.counters.get("down.decoder", {})
-    repair_bytes = decoder.get("link_repair_bytes", 0)
-    faults = list(chain.faults)
+    timeline, chain, waits = period.timeline, period.chain, period.histograms.waits
+    first, last, whole = timeline.first, timeline.last, timeline.whole()
+    udp_bytes = last.udp_sent_bytes - first.udp_sent_bytes
+    faults = [
+        *chain.faults,
+        *survey.faults,
+        *faults,
+        *validity.wait_faults(waits, scenario.host.tolerance),
+        *validity.udp_faults(udp_bytes, whole.end_s, scenario.traffic.udp, scenario.host.tolerance),
+    ]
     if last.congestion_control not in ("", scenario.traffic.cc):
         faults.append(f"the kernel ran {last.congestion_control}, not {scenario.traffic.cc}")
+    goodput_bytes = last.total_bytes - first.total_bytes
     return Run(
         mode=mode,
         valid=not faults,
         faults=faults,
+        duration_s=whole.end_s,
         goodput_bps=whole.goodput_bps,
         bulk_goodput_bps=whole.bulk_goodput_bps,
-        repair_ratio=repair_bytes / max(decoder.get("link_source_bytes", 0), 1),
-        repair_bytes=repair_bytes,
+        udp_offered_bps=8 * udp_bytes / whole.end_s,
+        udp_received_bps=whole.udp_received_bps,
+        **observables.link_figures(chain.counters, scenario.link, chain.seconds, goodput_bytes),
+        retransmitted_packets=period.stacks["world.TcpRetransSegs"],
+        queue_mean_bytes=whole.queue_bytes,
+        queue_p95_bytes=percentile(timeline.queue_levels, 95) or 0,
+        bare_rtt_s=survey.bare_rtts_s[WORLD.address],
         rtt_p50_s=whole.rtt_p50_s,
         rtt_p95_s=sample_percentile(timeline.answered(first, last), 95),
-        data_delay_p50_s=percentile_s(data_delays, 50),
-        data_delay_p95_s=percentile_s(data_delays, 95),
-        data_delay_p99_s=percentile_s(data_delays, 99),
+        data_delay_p50_s=percentile_s(period.data_delays, 50),
+        data_delay_p95_s=percentile_s(period.data_delays, 95),
+        data_delay_p99_s=percentile_s(period.data_delays, 99),
         probes_sent=last.probes_sent - first.probes_sent,
         probes_lost=whole.probes_lost,
-        completed_flows=last.completed_flows - first.completed_flows,
-        failed_flows=last.failed_flows - first.failed_flows,
-        duration_s=whole.end_s,
+        **observables.flow_figures(first, last, period.histograms.completion_times),
+        concurrent_flows=whole.concurrent_flows,
+        servers=_servers(scenario, survey, first, last),
         host=chain.host,
+        generator=GeneratorHealth(
+            cpu_cores=(last.cpu_ns - first.cpu_ns) / 1e9 / whole.end_s,
+            peak_memory_bytes=generator_memory_bytes,
+            wait_p99_s=percentile_s(waits, 99),
+            wait_max_s=percentile_s(waits, 100),
+        ),
         counters=chain.counters,
         timeline=timeline.slices(),
     )
+
+
+def _servers(scenario: Scenario, survey: Survey, first: Sample, last: Sample) -> list[Server]:
+    hosts = zip(world_delays(scenario).items(), first.servers, last.servers, strict=True)
+    return [
+        Server(
+            address=address,
+            delay_s=delay_s,
+            bare_rtt_s=survey.bare_rtts_s[address],
+            flows=new.served_flows - old.served_flows,
+            bytes=new.delivered_bytes - old.delivered_bytes,
+        )
+        for (address, delay_s), old, new in hosts
+    ]

@@ -1,10 +1,11 @@
-"""Collects traffic samples over the measured period, in slices whose number is bounded."""
+"""Collects samples over the measured period, in slices whose number is bounded."""
 
 import math
 from array import array
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from burette.experiments.results import Interval
 from burette.experiments.statistics import sample_percentile
@@ -14,22 +15,53 @@ _MOST_SLICES = 600
 _SHORTEST_SLICE_S = 0.5
 
 
+class LinkSample(NamedTuple):
+    """The downlink at one instant."""
+
+    forwarded_bytes: int = 0  # since the start
+    queue_bytes: int = 0
+    redundancy_bytes: int = 0
+
+
+@dataclass
+class _Slice:
+    start: Sample
+    end: Sample
+    forwarded_bytes: int = 0
+    samples: int = 0
+    queue_sum_bytes: int = 0
+    queue_max_bytes: int = 0
+    redundancy_sum_bytes: int = 0
+
+    @property
+    def seconds(self) -> float:
+        return self.end.time_s - self.start.time_s
+
+
 class Timeline:
-    def __init__(self, first: Sample, duration_s: float) -> None:
+    def __init__(self, first: Sample, link: LinkSample, duration_s: float) -> None:
         self.first = self.last = first
+        self.queue_levels: Counter[int] = Counter()  # bytes, to three digits, and how often seen
+        self._link = link
         self._slice_s = max(duration_s / _MOST_SLICES, _SHORTEST_SLICE_S)
-        self._edges = [first]
+        self._slices = [_Slice(first, first)]
         self._rtts_s = array("f")  # by probe, from the first of the period; NaN until answered
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: Sample, link: LinkSample) -> None:
         """Extends the period to this sample."""
         self._rtts_s.extend([math.nan] * (sample.probes_sent - self.last.probes_sent))
         self.add_answers(sample)
-        # The newest edge moves on until its slice is long enough.
-        if len(self._edges) > 1 and self.last.time_s - self._edges[-2].time_s < 0.9 * self._slice_s:
-            self._edges.pop()
-        self.last = replace(sample, probe_rtts_s={})
-        self._edges.append(self.last)
+        if self._slices[-1].seconds >= 0.95 * self._slice_s:
+            self._slices.append(_Slice(self.last, self.last))
+        newest = self._slices[-1]
+        newest.end = self.last = replace(sample, probe_rtts_s={})
+        newest.forwarded_bytes += link.forwarded_bytes - self._link.forwarded_bytes
+        newest.samples += 1
+        newest.queue_sum_bytes += link.queue_bytes
+        newest.queue_max_bytes = max(newest.queue_max_bytes, link.queue_bytes)
+        newest.redundancy_sum_bytes += link.redundancy_bytes
+        self.queue_levels[round(link.queue_bytes, 3 - len(str(link.queue_bytes)))] += 1
+        self._link = link
 
     def add_answers(self, sample: Sample) -> None:
         """Takes the answers to probes that were sent within the period."""
@@ -42,16 +74,32 @@ class Timeline:
         rtts_s = self._rtts_s[start.probes_sent - offset : end.probes_sent - offset]
         return (round(rtt_s, 6) for rtt_s in rtts_s if not math.isnan(rtt_s))
 
-    def between(self, start: Sample, end: Sample) -> Interval:
+    def whole(self) -> Interval:
+        return self._interval(self._slices)
+
+    def slices(self) -> list[Interval]:
+        groups = [[piece] for piece in self._slices]
+        # A remainder that is too short to mean anything joins the slice before it.
+        if len(groups) > 1 and self._slices[-1].seconds < self._slice_s / 2:
+            groups[-2:] = [self._slices[-2:]]
+        return [self._interval(group) for group in groups]
+
+    def _interval(self, pieces: list[_Slice]) -> Interval:
+        start, end = pieces[0].start, pieces[-1].end
         seconds = end.time_s - start.time_s
         answered = sum(1 for _ in self.answered(start, end))
+        samples = sum(piece.samples for piece in pieces)
         return Interval(
             end_s=end.time_s - self.first.time_s,
             goodput_bps=8 * (end.total_bytes - start.total_bytes) / seconds,
             bulk_goodput_bps=8 * (end.bulk_bytes - start.bulk_bytes) / seconds,
+            throughput_bps=8 * sum(piece.forwarded_bytes for piece in pieces) / seconds,
+            udp_received_bps=8 * (end.udp_received_bytes - start.udp_received_bytes) / seconds,
             rtt_p50_s=sample_percentile(self.answered(start, end), 50),
+            rtt_max_s=max(self.answered(start, end), default=None),
             probes_lost=end.probes_sent - start.probes_sent - answered,
+            queue_bytes=sum(piece.queue_sum_bytes for piece in pieces) / samples,
+            queue_max_bytes=max(piece.queue_max_bytes for piece in pieces),
+            redundancy_bytes=sum(piece.redundancy_sum_bytes for piece in pieces) / samples,
+            concurrent_flows=(end.connected_us - start.connected_us) / 1e6 / seconds,
         )
-
-    def slices(self) -> list[Interval]:
-        return [self.between(start, end) for start, end in pairwise(self._edges)]

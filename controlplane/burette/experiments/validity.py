@@ -1,9 +1,15 @@
 """Says when a run measured the machine instead of the link."""
 
+from collections.abc import Mapping
+
 from burette.devices.host import Histogram
 from burette.settings.limits import STALL_FACTOR
-from burette.settings.units import TIME
+from burette.settings.traffic import Udp
+from burette.settings.units import RATE, TIME
 from burette.testbed.chain import Counters
+
+# Sockets have buffers, so the generator may be this many times less punctual than the host.
+_WAIT_FACTOR = 4
 
 _HOST_FAULTS = {
     "receive_drops": "the host fell behind, and its socket dropped {count} frames",
@@ -19,17 +25,58 @@ _HOST_FAULTS = {
     "proxy_stalls": "the proxy stalled {count} times",
 }
 
+_STACK_FAULTS = {
+    "TcpExtListenDrops": "a server's backlog dropped {count} connections",
+    "TcpExtTCPMemoryPressures": "TCP ran short of memory; raise net.ipv4.tcp_mem",
+    "TcpExtTCPAbortOnMemory": "TCP gave {count} connections up; raise net.ipv4.tcp_max_orphans",
+    "UdpRcvbufErrors": "full UDP sockets dropped {count} datagrams; raise net.core.rmem_max",
+}
+
 
 def lateness_faults(lateness: Histogram, tolerance_s: float) -> list[str]:
-    frames = sum(lateness.values())
-    late = sum(count for value_ns, count in lateness.items() if value_ns > tolerance_s * 1e9)
-    worst_s = max(lateness, default=0) / 1e9
-    if late > frames / 100:
+    share, worst_s = _excess(lateness, tolerance_s)
+    if share > 0.01:
         limit = TIME.format(tolerance_s)
-        return [f"the host fell behind: {late / frames:.1%} of frames left over {limit} late"]
+        return [f"the host fell behind: {share:.1%} of frames left over {limit} late"]
     if worst_s > STALL_FACTOR * tolerance_s:
         return [f"the host stalled: a frame left {worst_s * 1e3:.3g} ms late"]
     return []
+
+
+def wait_faults(waits: Histogram, tolerance_s: float) -> list[str]:
+    limit_s = _WAIT_FACTOR * tolerance_s
+    share, worst_s = _excess(waits, limit_s)
+    if share > 0.01:
+        limit = TIME.format(limit_s)
+        return [
+            f"the generator fell behind: ready sockets waited over {limit} {share:.1%} of the time"
+        ]
+    if worst_s > STALL_FACTOR * limit_s:
+        return [f"the generator stalled: a ready socket waited {worst_s * 1e3:.0f} ms"]
+    return []
+
+
+def _excess(delays: Histogram, limit_s: float) -> tuple[float, float]:
+    """The share that is over the limit, and the longest."""
+    over = sum(count for value_ns, count in delays.items() if value_ns > limit_s * 1e9)
+    return over / max(sum(delays.values()), 1), max(delays, default=0) / 1e9
+
+
+def udp_faults(sent_bytes: int, seconds: float, udp: Udp, tolerance_s: float) -> list[str]:
+    due_bytes = 0.99 * udp.rate / 8 * (seconds - _WAIT_FACTOR * tolerance_s)
+    if sent_bytes >= due_bytes - udp.burst * udp.packet:
+        return []
+    offered = f"{8 * sent_bytes / seconds / 1e6:.3g} Mb/s"
+    return [f"the generator fell behind: it offered {offered} of UDP, not {RATE.format(udp.rate)}"]
+
+
+def stack_faults(counters: Mapping[str, int]) -> list[str]:
+    return [
+        f"the {host} host was overloaded: {message.format(count=count)}"
+        for host in ("world", "island")
+        for name, message in _STACK_FAULTS.items()
+        if (count := counters.get(f"{host}.{name}"))
+    ]
 
 
 def counter_faults(counters: Counters) -> list[str]:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from burette.errors import BuretteError
+from burette.settings.flow_sizes import model_named
 from burette.settings.link import Change
 from burette.settings.presets import PRESETS
 from burette.settings.scenario import Scenario
@@ -114,7 +115,9 @@ def flatten(table: Mapping[str, Any], origin: str, folder: Path) -> dict[str, Se
 
 
 def _resolve(key: str, value: object, origin: str, folder: Path) -> object:
-    if key.endswith(".trace") and isinstance(value, str) and value:
+    if key.endswith(".flow_sizes") and (model := model_named(str(value))):
+        return model
+    if key.endswith((".trace", ".flow_sizes")) and isinstance(value, str) and value:
         return str((folder / value).absolute())
     if key.endswith(".schedule"):
         if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):

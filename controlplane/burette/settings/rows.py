@@ -28,25 +28,34 @@ class NumberTable:
     heading: str = ""  # the last line of text above the first row
 
     def __iter__(self) -> Iterator[tuple[int, list[int]]]:
+        for number, cells, plain in self._rows():
+            yield number, list(map(int, cells)) if plain else [self.whole(number, c) for c in cells]
+
+    def cells(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows as text, for a table in which not every number is whole."""
+        return ((number, cells) for number, cells, _ in self._rows())
+
+    def _rows(self) -> Iterator[tuple[int, list[str], bool]]:
         columns = 0
         for number, line in enumerate(read_text(self.path, self.limit_bytes).split("\n"), 1):
-            if _PLAIN_ROW.fullmatch(line):  # most lines of the longest files
-                values = list(map(int, line.split(",")))
+            if plain := bool(_PLAIN_ROW.fullmatch(line)):  # most lines of the longest files
+                values = line.split(",")
             elif not (values := self._read(number, line, started=columns > 0)):
                 continue
             if columns and len(values) != columns:
+                self._refuse_thousands(number, values)
                 raise self.error(
                     number,
                     f"there are {len(values)} values, but {columns} in the rows above. "
                     "Fill every column, and write numbers without commas or spaces.",
                 )
             columns = len(values)
-            yield number, values
+            yield number, values, plain
 
     def error(self, line_number: int, cause: str) -> BuretteError:
         return BuretteError(f"{self.path}, line {line_number}: {cause}")
 
-    def _read(self, number: int, line: str, started: bool) -> list[int]:
+    def _read(self, number: int, line: str, started: bool) -> list[str]:
         content = _COMMENT.sub("", line).strip()
         words = _WORD.findall(content)
         if not words:
@@ -59,11 +68,14 @@ class NumberTable:
             (cells,) = csv.reader([content], delimiter=separator, skipinitialspace=True)
         except csv.Error as error:
             raise self.error(number, f"{error}.") from None
-        return [self._whole(number, cell.strip()) for cell in cells if cell.strip()]
+        return [cell.strip() for cell in cells if cell.strip()]
 
-    def _whole(self, number: int, cell: str) -> int:
-        if _THOUSANDS.fullmatch(cell):
+    def _refuse_thousands(self, number: int, cells: list[str]) -> None:
+        if cell := next(filter(_THOUSANDS.fullmatch, cells), None):
             raise self.error(number, f"{cell!r} looks like groups of thousands. Write digits only.")
+
+    def whole(self, number: int, cell: str) -> int:
+        self._refuse_thousands(number, [cell])
         if _NUMBER.fullmatch(cell) and len(cell) < _MOST_DIGITS:
             value = Decimal(cell)
             if value == int(value):

@@ -2,17 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
-
 from burette.errors import BuretteError
 from burette.settings.limits import LONGEST_DELAY_S, MOST_BYTES_IN_FLIGHT, MOST_INTERLEAVED_PACKETS
 from burette.settings.link import Buffer, Delay, Direction, Link
 from burette.settings.section import AnyCase, Section, Whole
+from burette.settings.traffic import Traffic, World
 from burette.settings.units import SHARE, SIZE, TIME, Quantity
-
-
-class World(Section):
-    delay: Delay = 0.0
 
 
 class Coding(Section):
@@ -44,25 +39,6 @@ class Titrator(Section):
 class Adaptive(Section):
     buffer: Annotated[float, Quantity(TIME, "1 ms", "1 s")] = 0.09
     timeout: Delay = 0.6
-
-
-class Traffic(Section):
-    channels: Annotated[int, Whole(0, 10_000)] = 0
-    bulk: bool = True
-    duration: Annotated[float, Quantity(TIME, "1 s", "24 h")] = 600.0
-    warmup: Annotated[float, Quantity(TIME, "0 s", "1 h")] | None = None
-    cc: Annotated[Literal["cubic", "reno", "bbr"], AnyCase] = "cubic"
-    seed: Annotated[int, Whole(0, 2**31 - 1)] = 1
-    flow_median: Annotated[int, Quantity(SIZE, "1 B", "100 GB")] = 400
-    flow_sigma: Annotated[float, Field(ge=0, le=10)] = 3.03
-    flow_largest: Annotated[int, Quantity(SIZE, "1 B", "100 GB")] = 800_000_000
-    probe_interval: Annotated[float, Quantity(TIME, "1 ms", "1 s")] = 0.02
-
-    @property
-    def warmup_s(self) -> float:
-        if self.warmup is not None:
-            return self.warmup
-        return 10.0 if self.channels else 0.0
 
 
 class Pep(Section):
@@ -105,7 +81,7 @@ class Scenario(Section):
     @property
     def longest_rtt(self) -> float:
         """With full queues, and the longest hold in each decoder that delivers in order."""
-        return 2 * self.world.delay + sum(
+        return 2 * self.world.longest_delay + sum(
             direction.longest_delay
             + direction.full_queue_delay
             + 2 * self.coding.wait * self.coding.in_order(direction)
@@ -113,7 +89,8 @@ class Scenario(Section):
         )
 
     def check_size(self) -> None:
-        """Reads any traces, and refuses an interleaver or a link that would hold too much."""
+        """Reads any files, and refuses an interleaver or a link that would hold too much."""
+        _ = self.traffic.sizes
         packets = max(self.coding.generation, self.coding.repair)
         if self.coding.interleave * packets > MOST_INTERLEAVED_PACKETS:
             raise BuretteError(
@@ -122,7 +99,10 @@ class Scenario(Section):
                 f"Use at most {MOST_INTERLEAVED_PACKETS // packets}."
             )
         for direction in self.directions.values():
-            delays = {"link.delay": direction.longest_delay, "world.delay": self.world.delay}
+            delays = {
+                "link.delay": direction.longest_delay,
+                "world.delay": self.world.longest_delay,
+            }
             for key, delay in delays.items():
                 if (size := direction.peak_rate / 8 * delay) > MOST_BYTES_IN_FLIGHT:
                     raise BuretteError(

@@ -7,13 +7,12 @@ from burette.devices.code import Code, Regulation
 from burette.devices.link import LinkConfig, change_writes
 from burette.devices.registers import MAX_FRAME_BYTES, Write
 from burette.devices.titrator import TitratorConfig
-from burette.settings.limits import MOST_RATE_BPS, MTU_BYTES
+from burette.settings.limits import MOST_RATE_BPS
 from burette.settings.link import Direction
 from burette.settings.scenario import Coding, Scenario
 from burette.settings.timetable import Conditions
 from burette.settings.units import nanoseconds
 
-_FIRST_WINDOW_BYTES = 10 * MTU_BYTES
 _LIGHT_FLOW_BYTES = 110_000  # 100 kB and its headers
 _EXPRESS_S = 0.04
 _GROWING_SHARE = 0.72  # of the buffer
@@ -28,7 +27,7 @@ def link_config(
     conditions = conditions or direction.nominal
     return LinkConfig(
         rate_bps=conditions.rate,
-        peak_rate_bps=_offered_peak_bps(direction),
+        peak_rate_bps=offered_peak_bps(direction),
         delay_ns=nanoseconds(conditions.delay),
         queue_bytes=conditions.queue,
         loss=conditions.loss,
@@ -63,19 +62,9 @@ def timetable_writes(
         old = new
 
 
-def _offered_peak_bps(direction: Direction) -> float:
+def offered_peak_bps(direction: Direction) -> float:
     """TCP's start-up runs at up to three times the bottleneck's rate."""
     return min(4 * direction.peak_rate, MOST_RATE_BPS)
-
-
-def terrestrial_config(scenario: Scenario, direction: Direction) -> LinkConfig:
-    """A delay line with no bottleneck. Its queue stays empty, and is memory for bursts."""
-    return LinkConfig(
-        rate_bps=None,
-        peak_rate_bps=_offered_peak_bps(direction),
-        delay_ns=nanoseconds(scenario.world.delay),
-        queue_bytes=1_000_000 + scenario.traffic.channels * _FIRST_WINDOW_BYTES,
-    )
 
 
 def titrator_config(scenario: Scenario, direction: Direction) -> TitratorConfig:

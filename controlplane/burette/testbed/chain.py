@@ -18,6 +18,7 @@ from burette.settings.units import nanoseconds
 from burette.testbed import blocks
 from burette.testbed.network import add_cable, switch_off
 from burette.testbed.pep import Proxies, running_proxies
+from burette.testbed.terrestrial import add_terrestrial
 
 if TYPE_CHECKING:
     from burette.testbed.bmv2 import TitratingSwitch
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # See docs/wire-format.md.
 CODING_OVERHEAD_BYTES = 40
 DATA_DELAY = "down.exit"
+DELIVERED = "down.delivered"
 
 # The outer addresses never reach a host's stack. They are from RFC 5737's range for examples.
 _SENDERS = {"down": IPv4Address("192.0.2.1"), "up": IPv4Address("192.0.2.2")}
@@ -127,23 +129,25 @@ class Chain:
             stages = [f"{way}.encoder", *stages, self._adaptive_receiver(way)]
         elif self._mode.codes:
             stages = [self._encoder(way), *stages, self._decoder(way)]
-        if self._scenario.world.delay > 0 and not self._mode.splits:
-            stages.insert(0 if way == "down" else len(stages), self._terrestrial(way, direction))
+        if self._scenario.world.longest_delay > 0 and not self._mode.splits:
+            stages.insert(0 if way == "down" else len(stages), self._terrestrial(way))
         if self._captures:
             stages = self._with_captures(way, stages, self._captures)
         self._stages += stages
         if way == "down" and self._time_data:
             self.host.add_delay_meter("down.entry", DATA_DELAY, self._data_packets_in_flight())
-            stages = ["down.entry", *stages, DATA_DELAY]
+            self.host.add_census(DELIVERED)
+            self._stages.append(DELIVERED)
+            stages = ["down.entry", *stages, DATA_DELAY, DELIVERED]
         return stages
 
     def add_proxies(self, stack: ExitStack, world: str, island: str) -> tuple[str, str]:
         """Splits TCP behind the terrestrial path, and names the ends of the satellite leg."""
-        if self._scenario.world.delay > 0:
+        if self._scenario.world.longest_delay > 0:
             add_cable("inland", "land")
             switch_off("land", "tx-tcp-segmentation", "tx-udp-segmentation")
             for way, ends in {"down": (world, "inland"), "up": ("inland", world)}.items():
-                stage = self._terrestrial(way, self._scenario.directions[way])
+                stage = self._terrestrial(way)
                 self.host.add_path(stage, [stage], ends, self._ring_frames())
                 self._stages.append(stage)
                 self._paths.append(stage)
@@ -167,8 +171,8 @@ class Chain:
 
     def start(self) -> None:
         least_delay = min(direction.least_delay for direction in self._scenario.directions.values())
-        if self._mode.splits and self._scenario.world.delay > 0:
-            least_delay = min(least_delay, self._scenario.world.delay)
+        if self._mode.splits and self._scenario.world.longest_delay > 0:
+            least_delay = min(least_delay, self._scenario.world.least_delay)
         if self._switch:
             least_delay = 0  # the switch judges a frame when it really gets it
         self.real_time_priority = self.host.start(
@@ -189,6 +193,11 @@ class Chain:
         if self._proxies:
             stages |= self._proxies.counters()
         return stages | {f"{name}.ports": self.host.path_counters(name) for name in self._paths}
+
+    def bottleneck(self) -> Counters:
+        """The counters of the host's stages that queue for the downlink. Quick enough to poll."""
+        names = [name for name in ("down.titrator", "down.link") if name in self._stages]
+        return {name: self.host.stage_counters(name) for name in names}
 
     def switch_faults(self) -> list[str]:
         """Call it when the hosts have stopped sending: it waits until no frame is under way."""
@@ -232,8 +241,8 @@ class Chain:
             row += [stage, f"{stage}.capture"]
         return row[1:]
 
-    def _terrestrial(self, way: str, direction: Direction) -> str:
-        self.host.add_link(f"{way}.world", blocks.terrestrial_config(self._scenario, direction))
+    def _terrestrial(self, way: str) -> str:
+        add_terrestrial(self.host, f"{way}.world", self._scenario, way)
         return f"{way}.world"
 
     def _titrator(self, way: str, direction: Direction) -> str:
@@ -273,4 +282,5 @@ class Chain:
         longest_s = scenario.longest_rtt + max(
             scenario.repair_timeout(scenario.link), scenario.adaptive.timeout
         )
-        return min(round(longest_s * scenario.link.rate / 8000) + 4096, 1 << 20)
+        offered_bps = scenario.link.rate + scenario.traffic.udp.rate
+        return min(round(longest_s * offered_bps / 8000) + 4096, 1 << 20)

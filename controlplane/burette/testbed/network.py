@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from ipaddress import IPv4Network
 from pathlib import Path
 
 from pyroute2 import IPRoute, NetlinkError
@@ -26,12 +27,19 @@ class Endpoint:
 # From the range that RFC 2544 sets aside for tests.
 WORLD = Endpoint("world", "198.18.0.1", "02:00:00:00:00:01")
 ISLAND = Endpoint("island", "198.18.0.2", "02:00:00:00:00:02")
+SERVERS = IPv4Network("198.18.1.0/24")  # the world host has all of these addresses too
 
 
 @dataclass(frozen=True)
 class Network:
     world: Namespace
     island: Namespace
+
+
+def world_delays(scenario: Scenario) -> dict[str, float]:
+    """Each address's terrestrial delay: the world host's own, then those of the servers."""
+    servers = enumerate(scenario.world.server_delays, 1)
+    return {WORLD.address: scenario.world.delay} | {str(SERVERS[n]): delay for n, delay in servers}
 
 
 @contextmanager
@@ -117,3 +125,7 @@ def _configure_host(own: Endpoint, other: Endpoint, mtu_bytes: int, cc: str) -> 
             raise BuretteError(
                 f'traffic.cc = "{cc}" is not in this kernel. As root, run `modprobe tcp_{cc}`.'
             ) from None
+        if own is WORLD:
+            routes.route("add", dst=str(SERVERS), oif=1, type="local", scope=254, table=255)
+        else:
+            routes.route("add", dst=str(SERVERS), gateway=other.address, metrics=metrics)

@@ -1,13 +1,29 @@
-"""Drives the traffic program (sim/traffic): downloads from world to island, and RTT probes."""
+"""Drives the traffic program (sim/traffic): downloads and UDP from world to island, and probes."""
 
 import resource
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
 
+from burette.devices.host import Histogram
 from burette.devices.native import NativeProgram, split_numbers
 from burette.errors import BuretteError
-from burette.settings.scenario import Traffic
+from burette.settings.flow_sizes import FlowSizes
+from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
-from burette.testbed.network import ISLAND, WORLD, Network
+from burette.testbed.network import ISLAND, Network, world_delays
+
+_PARTS_IN_A_REQUEST = 4096
+_RAMP_STEPS = 25
+
+
+class ServerTally(NamedTuple):
+    asked_flows: int = 0
+    served_flows: int = 0  # whose request reached the server
+    refused_flows: int = 0
+    delivered_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -15,60 +31,113 @@ class Sample:
     """Totals since the start, except for the answers, which are those since the last sample."""
 
     time_s: float
-    background_bytes: int
-    bulk_bytes: int
-    completed_flows: int
-    failed_flows: int
-    probes_sent: int
-    probe_rtts_s: dict[int, float]  # by the probe's number
-    congestion_control: str  # empty before the first connection
+    cpu_ns: int = 0
+    background_bytes: int = 0
+    started_flows: int = 0
+    failed_flows: int = 0
+    connected_us: int = 0  # the time from handshake to last byte, of all flows together
+    completed_flows: int = 0
+    completed_bytes: int = 0
+    completed_packets: int = 0
+    completed_span_us: int = 0  # from first byte to last
+    bulk_bytes: int = 0
+    bulk_completed: int = 0
+    bulk_age_ns: int = 0  # stands still once the flow has ended
+    udp_sent_bytes: int = 0
+    udp_received_bytes: int = 0
+    probes_sent: int = 0
+    probe_rtts_s: dict[int, float] = field(default_factory=dict)  # by the probe's number
+    servers: tuple[ServerTally, ...] = ()  # in the order of `world_delays`
+    congestion_control: str = ""  # empty before the first connection
 
     @property
     def total_bytes(self) -> int:
         return self.background_bytes + self.bulk_bytes
 
 
+class Histograms(NamedTuple):
+    waits: Histogram  # of a ready socket, until the generator served it
+    completion_times: list[Histogram]  # under 1 kB, under 10 kB, and so on
+
+
 class TrafficGenerator(NativeProgram):
-    def __init__(self, network: Network, settings: Traffic) -> None:
-        _allow_sockets(settings.channels)
+    def __init__(self, network: Network, scenario: Scenario) -> None:
+        self._settings = settings = scenario.traffic
+        self._ramp_s = min(scenario.bare_rtt, settings.warmup_s)
+        addresses = list(world_delays(scenario))
+        _allow_sockets(settings.channels, others=2 * len(addresses) + settings.udp.flows + 100)
         super().__init__("burette-traffic", pass_fds=(network.world.fd, network.island.fd))
-        self._settings = settings
         self.call(
             "open",
             world_namespace=network.world.fd,
             island_namespace=network.island.fd,
-            world_address=WORLD.address,
+            world_addresses=addresses,
             island_address=ISLAND.address,
-            probe_interval_ns=nanoseconds(settings.probe_interval),
         )
+        for name, sizes in settings.sizes.items():
+            load_sizes(self, name, sizes)
+
+    def survey(self, hosts: Iterable[int] = ()) -> list[list[float]]:
+        """Sends a probe from each of these. Returns every host's RTTs since the last call."""
+        answers = self.call("survey", hosts=list(hosts))
+        return [[rtt / 1e9 for rtt in _pairs(text).values()] for text in answers.values()]
+
+    def start_probes(self) -> None:
+        self.call("probe", interval_ns=nanoseconds(self._settings.probe_interval))
 
     def start_channels(self) -> None:
-        self.call(
-            "channels",
-            count=self._settings.channels,
-            seed=self._settings.seed,
-            median_bytes=self._settings.flow_median,
-            sigma=self._settings.flow_sigma,
-            largest_bytes=self._settings.flow_largest,
-        )
+        """Spread over a round trip, or they would go on asking in step."""
+        channels = self._settings.channels
+        steps = min(channels, _RAMP_STEPS)
+        for step in range(1, steps + 1):
+            count = channels * step // steps
+            self.call("channels", count=count, seed=self._settings.seed, sizes="tcp")
+            time.sleep(self._ramp_s / steps)
+
+    def start_udp(self) -> None:
+        udp = self._settings.udp
+        if udp.rate:
+            shape = {"flows": udp.flows, "packet_bytes": udp.packet, "burst_packets": udp.burst}
+            self.call("udp", rate_bps=udp.rate, seed=self._settings.seed, sizes="udp", **shape)
 
     def start_bulk_flow(self) -> None:
-        self.call("bulk")
+        size, duration = self._settings.bulk_size, self._settings.bulk_duration
+        limits = {"bytes": size, "duration_ns": duration and nanoseconds(duration)}
+        self.call("bulk", **{name: limit for name, limit in limits.items() if limit})
 
     def sample(self) -> Sample:
         reply = self.call("sample")
-        answers = split_numbers(reply.pop("probe_answers"))
+        tallies, width = split_numbers(reply.pop("servers")), len(ServerTally._fields)
         return Sample(
             time_s=int(reply.pop("time_ns")) / 1e9,
-            probe_rtts_s={n: rtt / 1e9 for n, rtt in zip(answers[::2], answers[1::2], strict=True)},
+            probe_rtts_s={n: rtt / 1e9 for n, rtt in _pairs(reply.pop("probe_answers")).items()},
+            servers=tuple(
+                ServerTally(*tallies[at : at + width]) for at in range(0, len(tallies), width)
+            ),
             congestion_control=reply.pop("congestion_control"),
             **{name: int(value) for name, value in reply.items()},
         )
 
+    def take_histograms(self) -> Histograms:
+        """What was counted since the last call."""
+        reply = self.call("histograms")
+        return Histograms(_pairs(reply.pop("waits")), [_pairs(text) for text in reply.values()])
 
-def _allow_sockets(channels: int) -> None:
+
+def load_sizes(program: NativeProgram, name: str, sizes: FlowSizes) -> None:
+    for at in range(0, len(sizes.parts), _PARTS_IN_A_REQUEST):
+        numbers = list(chain(*sizes.parts[at : at + _PARTS_IN_A_REQUEST]))
+        program.call("sizes", name=name, largest_bytes=sizes.largest_bytes, parts=numbers)
+
+
+def _pairs(text: str) -> dict[int, int]:
+    numbers = split_numbers(text)
+    return dict(zip(numbers[::2], numbers[1::2], strict=True))
+
+
+def _allow_sockets(channels: int, others: int) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if most < 2 * channels + 100:
+    if most < 2 * channels + others:
         raise BuretteError(
             f"traffic.channels = {channels} needs more than the {most} open files allowed. "
             "Raise `ulimit -Hn`."

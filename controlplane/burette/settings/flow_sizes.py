@@ -1,0 +1,152 @@
+"""Flow sizes: two built-in models, and users' files."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from burette.errors import BuretteError
+from burette.settings.rows import NumberTable
+from burette.settings.units import SIZE
+
+MODELS = ("log-normal", "campus")
+LARGEST_FLOW_BYTES = 100 * 10**9
+MAX_FILE_BYTES = 16_000_000
+
+
+class Part(NamedTuple):
+    """One log-normal distribution of a mixture. With a sigma of 0, it is a single size."""
+
+    weight: float
+    median_bytes: float
+    sigma: float
+
+
+class FlowSizes(NamedTuple):
+    parts: tuple[Part, ...]
+    largest_bytes: int = LARGEST_FLOW_BYTES
+
+
+# Jurkiewicz, Rzym and Boryło, Computer Communications 167, 2021, doi:10.1016/j.comcom.2020.12.016.
+CAMPUS = (
+    Part(0.356216, 97.449, 0.390723),
+    Part(0.245962, 309.396, 0.809056),
+    Part(0.299369, 2_126.65, 1.076765),
+    Part(0.080650, 25_680.7, 1.308259),
+    Part(0.015039, 416_681, 1.351327),
+    Part(0.002075, 5_602_172, 1.082475),
+    Part(0.000683, 53_432_349, 1.019114),
+    Part(0.00000823, 514_468_039, 1.190468),
+)
+
+_SIZE_WORD = re.compile(r"size|byte|length|octet")
+_WEIGHT_WORD = re.compile(r"count|weight|freq|prob|share|flows|percent|%|pdf|pmf|cdf|cumul")
+_CUMULATIVE_WORD = re.compile(r"cdf|cumul")
+_OTHER_UNIT = re.compile(
+    r"(?<![a-z])([kmg]i?b(ytes?)?|(kilo|mega|giga)bytes?|bits|packets)(?![a-z])"
+)
+_FRACTION = re.compile(r"(0|[1-9][0-9]*)?[.,][0-9]+([eE][-+]?[0-9]{1,2})?|[0-9]+[eE]-[0-9]{1,2}")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_ADD_HEADING = 'Name the columns in a first line, such as "size,count".'
+
+Rows = list[tuple[int, list[str]]]
+
+
+def model_named(text: str) -> str | None:
+    letters = re.sub(r"[-_\s]", "", text.lower())
+    return next((name for name in MODELS if name.replace("-", "") == letters), None)
+
+
+def read_flow_sizes(path: Path) -> FlowSizes:
+    """A size in bytes on each line, alone or with its count, weight or cumulative share."""
+    if not path.exists():
+        raise BuretteError(
+            f'{path}: No such file. Flow sizes are a file, "log-normal" or "campus".'
+        )
+    table = NumberTable(path, MAX_FILE_BYTES)
+    rows = list(table.cells())
+    heading = table.heading.lower()
+    names = [
+        name.strip()
+        for name in re.split(r"[,;\t|]" if re.search(r"[,;\t|]", heading) else " +", heading)
+    ]
+    if re.match(r"[\"']?[0-9.,]+\s*([kmg]i?)?b(ytes?)?\b", heading):
+        raise BuretteError(f"{path}: {table.heading!r} has a unit. Write bytes, in digits only.")
+    if not rows:
+        raise BuretteError(f"{path}: the file has no flow sizes. Write one on each line, in bytes.")
+    if unit := _OTHER_UNIT.search(heading):
+        raise BuretteError(f"{path}: the heading speaks of {unit[0]!r}. Sizes must be in bytes.")
+    first_line, first = rows[0]
+    if len(first) > 2:
+        raise table.error(
+            first_line,
+            f"there are {len(first)} values. Write a size, or a size and its count, on each line, "
+            "without commas or spaces inside a number.",
+        )
+    weights: dict[int, float]
+    if len(first) == 1:
+        weights = dict(Counter(_size(table, line, cell) for line, (cell,) in rows))
+    else:
+        weights = _weighted(table, rows, names)
+    parts = tuple(Part(weight, size, 0) for size, weight in sorted(weights.items()) if weight)
+    if not parts:
+        raise BuretteError(f"{path}: every count is 0.")
+    return FlowSizes(parts)
+
+
+def _weighted(table: NumberTable, rows: Rows, names: list[str]) -> dict[int, float]:
+    weighing = [bool(_WEIGHT_WORD.search(name)) for name in names]
+    named = weighing in ([False, True], [True, False])
+    if named and weighing[0]:
+        rows = [(line, cells[::-1]) for line, cells in rows]
+    elif not named and (doubt := _doubt(rows, names)):
+        raise BuretteError(f"{table.path}: {doubt}. {_ADD_HEADING}")
+    shares = [_weight(table, line, cell) for line, (_, cell) in rows]
+    if _CUMULATIVE_WORD.search(table.heading.lower()):
+        shares = [after - before for before, after in pairwise([0, *shares])]
+        if min(shares) < 0:
+            raise table.error(rows[shares.index(min(shares))][0], "the cumulative share falls.")
+    elif not named and shares == sorted(shares) and shares[0] < shares[-1] in (1, 100):
+        raise BuretteError(
+            f"{table.path}: the second column could be cumulative. Name the columns in a first "
+            'line: "size,cdf" if it is, and "size,weight" if not.'
+        )
+    weights: dict[int, float] = {}
+    for (line, (cell, _)), share in zip(rows, shares, strict=True):
+        if share:  # a histogram may begin with no flows of no bytes
+            size = _size(table, line, cell)
+            weights[size] = weights.get(size, 0) + share
+    return weights
+
+
+def _doubt(rows: Rows, names: list[str]) -> str | None:
+    """Why two columns without clear names might not be a size and its count."""
+    firsts = [cells[0] for _, cells in rows]
+    if len(names) == 2 and _SIZE_WORD.search(names[1]) and not _SIZE_WORD.search(names[0]):
+        return f"the second column is {names[1]!r}, and the first is no count"
+    if all(_GROUPED.fullmatch(",".join(cells)) for _, cells in rows):
+        return f"{','.join(rows[0][1])} could be one size in groups of thousands"
+    if len(rows) == 1:
+        return "the one line could be two sizes, or a size and its count"
+    if any(firsts == [str(start + n) for n in range(len(rows))] for start in (0, 1)):
+        return "the first column looks like row numbers, and not like sizes"
+    return None
+
+
+def _size(table: NumberTable, line: int, cell: str) -> int:
+    size = table.whole(line, cell)
+    if not 1 <= size <= LARGEST_FLOW_BYTES:
+        raise table.error(line, f"a flow has 1 B to {SIZE.format(LARGEST_FLOW_BYTES)}, not {size}.")
+    return size
+
+
+def _weight(table: NumberTable, line: int, cell: str) -> float:
+    number = cell.removesuffix("%").strip()
+    if _FRACTION.fullmatch(number) and (number != cell or not _GROUPED.fullmatch(number)):
+        weight = float(number.replace(",", "."))
+    else:
+        weight = table.whole(line, number)
+    if not 0 <= weight < 1e30:
+        raise table.error(line, f"{cell[:30]!r} is out of range for a count or weight.")
+    return weight if number == cell else weight / 100
