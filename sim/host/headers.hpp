@@ -21,6 +21,15 @@ inline constexpr std::uint16_t kEtherTypeServiceVlan = 0x88A8;
 inline constexpr std::uint8_t kProtocolTcp = 6;
 inline constexpr std::uint8_t kProtocolUdp = 17;
 
+inline constexpr std::size_t kTcpSequenceOffset = 4;
+inline constexpr std::size_t kTcpFlagsOffset = 13;
+inline constexpr std::size_t kTcpChecksumOffset = 16;
+inline constexpr std::uint8_t kTcpFin = 0x01;
+inline constexpr std::uint8_t kTcpSyn = 0x02;
+inline constexpr std::uint8_t kTcpPush = 0x08;
+inline constexpr std::uint8_t kTcpAck = 0x10;
+inline constexpr std::uint8_t kTcpCwr = 0x80;
+
 inline std::uint16_t load16(const std::uint8_t* at) { return at[0] << 8 | at[1]; }
 inline std::uint32_t load32(const std::uint8_t* at) {
   return static_cast<std::uint32_t>(load16(at)) << 16 | load16(at + 2);

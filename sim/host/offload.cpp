@@ -14,11 +14,6 @@ constexpr std::uint8_t kSegmentUdp = 5;
 
 constexpr std::size_t kUdpChecksumOffset = 6;
 constexpr std::size_t kSctpChecksumOffset = 8;
-constexpr std::size_t kTcpChecksumOffset = 16;
-constexpr std::size_t kTcpFlagsOffset = 13;
-constexpr std::uint8_t kTcpFin = 0x01;
-constexpr std::uint8_t kTcpPush = 0x08;
-constexpr std::uint8_t kTcpCwr = 0x80;
 
 struct Layout {
   bool ipv4;

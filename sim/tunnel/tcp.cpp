@@ -10,13 +10,6 @@ namespace {
 
 using namespace host;
 
-constexpr std::size_t kSequenceOffset = 4;
-constexpr std::size_t kFlagsOffset = 13;
-constexpr std::size_t kChecksumOffset = 16;
-constexpr std::uint8_t kSyn = 0x02;
-constexpr std::uint8_t kPush = 0x08;
-constexpr std::uint8_t kAck = 0x10;
-
 std::uint16_t pseudo_header_sum(std::span<const std::uint8_t> packet, const TcpSegment& segment) {
   return ones_sum(segment.ipv4 ? packet.subspan(12, 8) : packet.subspan(8, 32),
                   kProtocolTcp + packet.size() - segment.tcp_offset);
@@ -44,18 +37,18 @@ std::optional<TcpSegment> TcpSegment::find(std::span<const std::uint8_t> packet)
   if (tcp < kIpv4HeaderBytes || tcp + kTcpHeaderBytes > packet.size()) return {};
   const std::size_t payload = tcp + std::size_t{4} * (packet[tcp + 12] >> 4);
   if (payload < tcp + kTcpHeaderBytes || payload > packet.size()) return {};
-  return TcpSegment{ipv4, packet[tcp + kFlagsOffset], tcp, payload};
+  return TcpSegment{ipv4, packet[tcp + kTcpFlagsOffset], tcp, payload};
 }
 
 bool is_syn(std::span<const std::uint8_t> packet) {
   const auto segment = TcpSegment::find(packet);
-  return segment && (segment->flags & kSyn) != 0;
+  return segment && (segment->flags & kTcpSyn) != 0;
 }
 
 bool clamp_mss(std::span<std::uint8_t> packet, std::size_t mtu_bytes) {
   constexpr std::uint8_t kEnd = 0, kPadding = 1, kMss = 2;
   const auto segment = TcpSegment::find(packet);
-  if (!segment || (segment->flags & kSyn) == 0) return false;
+  if (!segment || (segment->flags & kTcpSyn) == 0) return false;
   const std::size_t most =
       mtu_bytes - (segment->ipv4 ? kIpv4HeaderBytes : kIpv6HeaderBytes) - kTcpHeaderBytes;
   const auto tcp = packet.first(segment->payload_offset).subspan(segment->tcp_offset);
@@ -65,8 +58,8 @@ bool clamp_mss(std::span<std::uint8_t> packet, std::size_t mtu_bytes) {
       // The header keeps its sum, so a checksum that was wrong stays wrong.
       const std::uint16_t sum = ones_sum(tcp);
       store16(&tcp[at + 2], most);
-      store16(&tcp[kChecksumOffset], 0);
-      store16(&tcp[kChecksumOffset], 0xFFFF ^ ones_sum(tcp, 0xFFFF ^ sum));
+      store16(&tcp[kTcpChecksumOffset], 0);
+      store16(&tcp[kTcpChecksumOffset], 0xFFFF ^ ones_sum(tcp, 0xFFFF ^ sum));
       return true;
     }
     at += tcp[at] == kPadding ? 1 : std::max<std::size_t>(tcp[at + 1], 2);
@@ -76,8 +69,9 @@ bool clamp_mss(std::span<std::uint8_t> packet, std::size_t mtu_bytes) {
 
 bool Coalescer::add(std::span<const std::uint8_t> packet) {
   const auto segment = TcpSegment::find(packet);
-  if (!segment || (segment->flags & ~kPush) != kAck || segment->payload_offset == packet.size() ||
-      (!empty() && !continues(packet, *segment)) || !is_intact(packet, *segment)) {
+  if (!segment || (segment->flags & ~kTcpPush) != kTcpAck ||
+      segment->payload_offset == packet.size() || (!empty() && !continues(packet, *segment)) ||
+      !is_intact(packet, *segment)) {
     return false;
   }
   const std::size_t payload_bytes = packet.size() - segment->payload_offset;
@@ -90,8 +84,8 @@ bool Coalescer::add(std::span<const std::uint8_t> packet) {
   std::memcpy(&bytes_[size_], packet.data(), packet.size());
   size_ += packet.size();
   ++segments_;
-  bytes_[first_.tcp_offset + kFlagsOffset] |= segment->flags;
-  closed_ = payload_bytes < segment_bytes_ || (segment->flags & kPush) != 0;
+  bytes_[first_.tcp_offset + kTcpFlagsOffset] |= segment->flags;
+  closed_ = payload_bytes < segment_bytes_ || (segment->flags & kTcpPush) != 0;
   return true;
 }
 
@@ -110,11 +104,11 @@ bool Coalescer::continues(std::span<const std::uint8_t> packet, const TcpSegment
           ? same(0, 2) && same(6, 10) && same(12, tcp) &&
                 load16(&packet[4]) == static_cast<std::uint16_t>(load16(&bytes_[4]) + segments_)
           : same(0, 4) && same(6, tcp);
-  const auto sequence = static_cast<std::uint32_t>(load32(&bytes_[tcp + kSequenceOffset]) + size_ -
-                                                   first_.payload_offset);
+  const auto sequence = static_cast<std::uint32_t>(load32(&bytes_[tcp + kTcpSequenceOffset]) +
+                                                   size_ - first_.payload_offset);
   // All of the TCP header but the sequence number, the flags and the checksum.
-  return same_ip && load32(&packet[tcp + kSequenceOffset]) == sequence && same(tcp, tcp + 4) &&
-         same(tcp + 8, tcp + kFlagsOffset) && same(tcp + 14, tcp + kChecksumOffset) &&
+  return same_ip && load32(&packet[tcp + kTcpSequenceOffset]) == sequence && same(tcp, tcp + 4) &&
+         same(tcp + 8, tcp + kTcpFlagsOffset) && same(tcp + 14, tcp + kTcpChecksumOffset) &&
          same(tcp + 18, first_.payload_offset);
 }
 
@@ -129,11 +123,11 @@ Coalescer::Joined Coalescer::take() {
   } else {
     store16(&packet[4], packet.size() - kIpv6HeaderBytes);
   }
-  store16(&packet[first_.tcp_offset + kChecksumOffset], pseudo_header_sum(packet, first_));
+  store16(&packet[first_.tcp_offset + kTcpChecksumOffset], pseudo_header_sum(packet, first_));
   return {{kNeedsChecksum, first_.ipv4 ? kSegmentTcp4 : kSegmentTcp6,
            static_cast<std::uint16_t>(first_.payload_offset),
            static_cast<std::uint16_t>(segment_bytes_),
-           static_cast<std::uint16_t>(first_.tcp_offset), kChecksumOffset},
+           static_cast<std::uint16_t>(first_.tcp_offset), kTcpChecksumOffset},
           packet,
           segments};
 }
