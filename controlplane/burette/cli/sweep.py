@@ -1,31 +1,23 @@
 """`burette sweep`."""
 
 import re
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-from rich import progress as bars
 
 from burette.cli import output
 from burette.cli.options import Overrides
+from burette.cli.signals import Stop
+from burette.cli.sweep_progress import clock, sweep_progress
 from burette.experiments.sweep.capacity import Limit
-from burette.experiments.sweep.folder import Record
 from burette.experiments.sweep.ledger import Ledger
-from burette.experiments.sweep.plan import Plan, Task, make_plan
-from burette.experiments.tcp import expected_seconds
-from burette.reports.study import load_study
+from burette.experiments.sweep.plan import Plan, make_plan
+from burette.reports.study import Study, load_study
 from burette.reports.summary import summary_table
 from burette.reports.tidy import save_tables
 from burette.settings.modes import Mode
 from burette.settings.sweep import load_sweep
-
-if TYPE_CHECKING:
-    from burette.experiments.sweep.dispatch import Status
 
 
 def sweep(
@@ -72,35 +64,32 @@ def sweep(
     ] = False,
 ) -> None:
     """Run a grid of experiments, with repeats. Run it again to resume."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    study = load_sweep(source, overrides or (), grids or (), modes or (), seeds, cases or ())
-    plan = make_plan(study)
+    grid = load_sweep(source, overrides or (), grids or (), modes or (), seeds, cases or ())
+    plan = make_plan(grid)
     if dry_run:
         _list(plan)
         return
+    stop = Stop()
     from burette.experiments.sweep.session import resumed  # only now, since Dask is slow to import
 
-    folder = out or Path("results", re.sub(r"\W+", "-", study.name)[:60].strip("-") or "sweep")
-    with resumed(study, plan, folder, retries) as session:
-        ledger = session.ledger
-        output.messages.print(
-            f"{study.name}: {len(plan.tasks)} runs, {ledger.open_count} to do, in {folder}",
-            style="bold",
-        )
+    folder = out or Path("results", re.sub(r"\W+", "-", grid.name)[:60].strip("-") or "sweep")
+    with resumed(grid, plan, folder, retries) as session:
+        ledger, say = session.ledger, output.messages.print
+        say(f"{grid.name}: {len(plan.tasks)} runs, {ledger.open_count} to do, in {folder}")
+        if session.stale:
+            say(f"{session.stale} earlier runs there are not of this sweep. They stay, unused.")
         try:
-            if ledger.open_count:
-                with _progress(ledger) as (on_record, on_status):
-                    session.run(scheduler, Limit(jobs, cores), mix_builds, on_record, on_status)
+            if ledger.open_count and not stop.came():
+                with sweep_progress(ledger, stop) as progress:
+                    session.run(scheduler, Limit(jobs, cores), mix_builds, progress)
         finally:
-            results = load_study(folder)
-            save_tables(results, folder)
-    output.results.print(summary_table(results))
-    if missing := len(plan.tasks) - len(ledger.valid):
-        output.results.print(
-            f"{missing} of {len(plan.tasks)} runs have no valid result; invalid.csv says why. "
-            "To try them again, raise --retries, perhaps with fewer --jobs."
-        )
-    output.results.print(f"Saved {folder / 'runs.csv'}. For charts: burette report {folder}")
+            study = load_study(folder)
+            save_tables(study, folder)
+    if ledger.open_count:
+        to_do = f"{ledger.open_count} of {len(plan.tasks)} runs to do"
+        say(f"Stopped, with {to_do}. Run this again to resume.")
+        raise typer.Exit(130)
+    _present(study, ledger, folder)
     raise typer.Exit(1 if ledger.failed_count else 0)
 
 
@@ -108,45 +97,15 @@ def _list(plan: Plan) -> None:
     for point in plan.points:
         seeds = f"seeds {' '.join(map(str, point.runs))}"
         output.results.print(", ".join(filter(None, [point.mode, point.label(), seeds])))
-    seconds = sum(expected_seconds(task.scenario) for task in plan.tasks)
-    output.results.print(f"{len(plan.tasks)} runs, which take {_clock(seconds)} one at a time.")
+    seconds = sum(task.seconds for task in plan.tasks)
+    output.results.print(f"{len(plan.tasks)} runs, which take {clock(seconds)} one at a time.")
 
 
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
-
-
-@contextmanager
-def _progress(
-    ledger: Ledger,
-) -> Iterator[tuple[Callable[[Task, Record], None], Callable[["Status"], None]]]:
-    """A bar on a terminal, and everywhere a line for each attempt that ends."""
-    total = len(ledger.tasks)
-    left = state = ""
-    with bars.Progress(
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TextColumn("{task.description}"),
-        console=output.messages,
-        auto_refresh=False,
-        transient=True,
-    ) as bar:
-        line = bar.add_task("starting", total=total, completed=total - ledger.open_count)
-
-        def on_record(task: Task, record: Record) -> None:
-            if record.run and record.valid:
-                outcome = f"{record.run['goodput_bps'] / 1e6:.2f} Mb/s"
-            else:
-                outcome = f"{'invalid' if record.run else 'failed'}: {'; '.join(record.faults)}"
-            place = f"{total - ledger.open_count}/{total}{left if ledger.open_count else ''}"
-            output.messages.print(f"[{place}] {task.label}: {outcome}")
-
-        def on_status(status: "Status") -> None:
-            nonlocal left, state
-            left = "" if status.seconds_left is None else f", {_clock(status.seconds_left)} left"
-            if not status.workers and state != "waiting":
-                output.messages.print("The scheduler has no workers. Waiting for one.")
-            state = f"{status.running} running{left}" if status.workers else "waiting"
-            bar.update(line, completed=total - ledger.open_count, description=state, refresh=True)
-
-        yield on_record, on_status
+def _present(study: Study, ledger: Ledger, folder: Path) -> None:
+    output.results.print(summary_table(study))
+    if missing := len(ledger.tasks) - len(ledger.valid):
+        output.results.print(
+            f"{missing} of {len(ledger.tasks)} runs have no valid result; invalid.csv says why. "
+            "To try them again, raise --retries, perhaps with fewer --jobs."
+        )
+    output.results.print(f"Saved {folder / 'runs.csv'}. For charts: burette report {folder}")

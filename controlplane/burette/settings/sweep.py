@@ -84,7 +84,7 @@ def load_sweep(
     case_layers = _cases(table, source, folder)
     top = _layer(table, source, folder)
     name = top.name or (source.strip().lower() if _is_preset(source) else Path(source).stem)
-    top = _Layer(modes=tuple(Mode)).under(replace(top, name=""))
+    top = _Layer(modes=tuple(mode for mode in Mode if not mode.splits)).under(replace(top, name=""))
     options = _options(overrides, grids, seeds)
     layers = [top.under(case).under(options) for case in _chosen(case_layers, cases, source)]
     if modes:

@@ -1,6 +1,8 @@
 """How many links a machine can carry at once and still keep their runs valid."""
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from burette.settings.modes import Mode
@@ -8,7 +10,7 @@ from burette.settings.scenario import Scenario
 
 # The rest of a machine absorbs bursts, which would otherwise make frames late.
 _USABLE_SHARE = 0.6
-_MEMORY_PER_LINK_BYTES = 400e6
+_MEMORY_PER_LINK_BYTES = 400_000_000
 _LEAST_CORES = 0.1
 _SWITCH_CORES = 1.0
 
@@ -16,12 +18,26 @@ _SWITCH_CORES = 1.0
 def cost_in_cores(scenario: Scenario, mode: Mode) -> float:
     """What a whole testbed takes. A faster link has larger batches, so costs less for each bit."""
     rate_bps = max(direction.peak_rate for direction in scenario.directions.values())
-    proxied = mode.startswith("pep")
-    stages = 1 + 0.15 * mode.codes + 0.2 * mode.titrates + 0.25 * proxied
+    stages = 1 + 0.15 * mode.codes + 0.2 * mode.titrates + 0.25 * mode.splits
     cores: float = 0.13 * (rate_bps / 16e6) ** 0.6 * stages + scenario.traffic.channels / 20_000
     if mode.titrates and scenario.titrator.target == "bmv2":
         cores += _SWITCH_CORES
     return max(cores, _LEAST_CORES)
+
+
+@dataclass(frozen=True)
+class Room:
+    """What one machine may carry."""
+
+    links: float
+    cores: float
+
+    def takes(self, cost: float, running: Sequence[float]) -> bool:
+        """An idle machine takes any run, however heavy."""
+        return not running or (len(running) < self.links and sum(running) + cost <= self.cores)
+
+    def at_once(self, cost: float) -> int:
+        return max(math.floor(min(self.links, self.cores / cost)), 1)
 
 
 @dataclass(frozen=True)
@@ -31,13 +47,17 @@ class Limit:
     jobs: int | None = None
     cores: float | None = None
 
-    def room(self, cores: float, memory_bytes: int, running: Sequence[float], cost: float) -> bool:
-        """An idle machine takes any run, however heavy."""
-        if not running:
-            return True
-        if self.jobs is not None:
-            if len(running) >= self.jobs or self.cores is None:
-                return len(running) < self.jobs
-        elif (len(running) + 1) * _MEMORY_PER_LINK_BYTES > memory_bytes:
-            return False
-        return sum(running) + cost <= (self.cores or _USABLE_SHARE * cores)
+    def room(self, cores: float, memory_bytes: int) -> Room:
+        if self.jobs:
+            return Room(self.jobs, self.cores or math.inf)
+        return Room(memory_bytes // _MEMORY_PER_LINK_BYTES, self.cores or _USABLE_SHARE * cores)
+
+
+def seconds_left(runs: Iterable[tuple[float, float]], rooms: Sequence[Room]) -> float:
+    """Each run is the seconds that it still needs, and its cost."""
+    alike = Counter(runs)
+    shared_s = sum(
+        seconds * count / sum(room.at_once(cost) for room in rooms)
+        for (seconds, cost), count in alike.items()
+    )
+    return max(shared_s, *(seconds for seconds, _ in alike))

@@ -123,6 +123,20 @@ def store(folder: Path, record: Record) -> bool:
     return True
 
 
+def empty_inbox(folder: Path) -> list[Record]:
+    """Stores what workers have left, and returns what was new."""
+    new = []
+    for path in sorted((folder / INBOX).glob("*.json")):
+        if store(folder, record := read_stored(Record, path)):
+            new.append(record)
+        path.unlink()
+    return new
+
+
+def stored_keys(folder: Path) -> set[str]:
+    return {path.name.partition("-")[0] for path in (folder / RUNS).glob("*.json")}
+
+
 @contextmanager
 def opened(folder: Path) -> Iterator[str]:
     """Makes the folder or takes it up again, for this process alone, and gives its id."""

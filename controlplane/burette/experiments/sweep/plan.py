@@ -11,11 +11,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from burette.errors import BuretteError
+from burette.experiments.sweep.capacity import cost_in_cores
 from burette.experiments.sweep.folder import PlannedPoint
+from burette.experiments.tcp import expected_seconds
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.sweep import Point, Sweep
 from burette.testbed.chain import check_chain
+
+_START_UP_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Task:
     mode: Mode
     files: dict[Path, str]  # the digest of each file that the scenario names
     label: str
+    seconds: float
+    cost: float  # in cores
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,8 @@ def _task(point: Point, entry: PlannedPoint, seed: int, files: dict[Path, str]) 
     identity = json.dumps([settings, mode, list(files.values())], sort_keys=True)
     key = hashlib.sha256(identity.encode()).hexdigest()[:20]
     label = ", ".join(filter(None, [mode, entry.label(), f"seed {seed}"]))
-    return Task(key, scenario, mode, files, label)
+    seconds = _START_UP_S + expected_seconds(scenario)
+    return Task(key, scenario, mode, files, label, seconds, cost_in_cores(scenario, mode))
 
 
 def _paths(value: object) -> Iterator[Path]:

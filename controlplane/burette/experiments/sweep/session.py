@@ -1,6 +1,6 @@
 """One start of a sweep: takes up its folder, and runs what is still missing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,10 @@ from pathlib import Path
 from burette.experiments.sweep import folder as storage
 from burette.experiments.sweep.capacity import Limit
 from burette.experiments.sweep.cluster import connected
-from burette.experiments.sweep.dispatch import Dispatcher, Status
-from burette.experiments.sweep.folder import INBOX, PLAN_FILE, Manifest, Record
+from burette.experiments.sweep.dispatch import Dispatcher, Watcher
+from burette.experiments.sweep.folder import PLAN_FILE, Manifest
 from burette.experiments.sweep.ledger import Ledger
-from burette.experiments.sweep.plan import Plan, Task
+from burette.experiments.sweep.plan import Plan
 from burette.experiments.sweep.worker import Home
 from burette.settings.sweep import Sweep
 
@@ -20,19 +20,11 @@ from burette.settings.sweep import Sweep
 class Session:
     home: Home
     ledger: Ledger
+    stale: int  # runs in the folder that this sweep does not ask for
 
-    def run(
-        self,
-        scheduler: str | None,
-        limit: Limit,
-        mix_builds: bool,
-        on_record: Callable[[Task, Record], None],
-        on_status: Callable[[Status], None],
-    ) -> None:
+    def run(self, scheduler: str | None, limit: Limit, mix_builds: bool, watcher: Watcher) -> None:
         with connected(scheduler) as client:
-            Dispatcher(
-                client, self.home, self.ledger, limit, mix_builds, on_record, on_status
-            ).run()
+            Dispatcher(client, self.home, self.ledger, limit, mix_builds, watcher).run()
 
 
 @contextmanager
@@ -44,10 +36,8 @@ def resumed(sweep: Sweep, plan: Plan, folder: Path, retries: int) -> Iterator[Se
         storage.write_whole(folder / PLAN_FILE, manifest.model_dump_json())
         home = Home(sweep_id, folder.absolute())
         home.marker.touch()
-        for path in (folder / INBOX).glob("*.json"):
-            storage.store(folder, storage.read_stored(Record, path))
-            path.unlink()
+        storage.empty_inbox(folder)
         ledger = Ledger(plan.tasks, retries)
         for record in storage.read_records(folder, set(ledger.tasks)):
             ledger.add(record, earlier=True)
-        yield Session(home, ledger)
+        yield Session(home, ledger, len(storage.stored_keys(folder) - set(ledger.tasks)))

@@ -83,7 +83,7 @@ def attempt(home: Home, task: Task, number: int, cost: float) -> None:
         record = blank_record(task, number)
         record.versions, record.machine = _versions(), platform.node()
         outbox = home.marker.parent if home.marker.exists() else home.spool()
-        outbox.mkdir(parents=True, exist_ok=True)
+        outbox.mkdir(parents=True, exist_ok=True)  # so that a bad place fails before the run
         try:
             _check_files(task)
             run = run_experiment(task.scenario, task.mode, on_progress)
@@ -129,7 +129,11 @@ def stop(home: Home) -> None:
     for stopped, running in list(_running.items()):
         if running.sweep == home.id:
             stopped.set()
-    with suppress(OSError):  # it stays if it holds anything
+
+
+def leave(home: Home) -> None:
+    """The sweep is complete."""
+    with suppress(OSError):
         home.spool().rmdir()
 
 
