@@ -65,6 +65,7 @@ void Channel::receive() {
 
   const std::uint64_t now_ns = monotonic_ns();
   if (missing_bytes_ == flow_.bytes) first_byte_ns_ = now_ns;
+  has_received_ = true;
   totals_.bytes += bytes;
   flow_.server->tally.delivered_bytes += bytes;
   missing_bytes_ -= bytes;

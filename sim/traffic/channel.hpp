@@ -28,6 +28,9 @@ class Channel final : public Watcher {
   // When the last whole flow had its last byte, or the channel was stopped; 0 before.
   [[nodiscard]] std::uint64_t finished_ns() const { return finished_ns_; }
 
+  // Whether any byte has come since the last call.
+  bool take_has_received() { return std::exchange(has_received_, false); }
+
  private:
   enum class State { kResting, kConnecting, kReceiving, kClosing };
 
@@ -44,6 +47,7 @@ class Channel final : public Watcher {
   Downloads& totals_;
   Descriptor socket_;
   State state_ = State::kResting;
+  bool has_received_ = false;
   Flow flow_{};
   std::uint64_t missing_bytes_ = 0;
   std::uint64_t opened_ns_ = 0;

@@ -153,8 +153,10 @@ class Traffic {
       sample_flows(reply);
       sample_servers(reply);
     });
-    console_.on("histograms", [this](const Request&, Reply& reply) {
-      reply.add("waits", waits_.take());
+    console_.on("tallies", [this](const Request&, Reply& reply) {
+      std::uint64_t starved = 0;
+      for (Channel& channel : channels_) starved += !channel.take_has_received();
+      reply.add("waits", waits_.take()).add("starved_channels", starved);
       for (std::size_t index = 0; index < Downloads::kSizeClasses; ++index) {
         reply.add(std::to_string(index), background_.completion_times[index].take());
       }

@@ -28,11 +28,11 @@ def link_sample(bottleneck: Counters) -> LinkSample:
 
 
 def link_figures(
-    counters: Counters, direction: Direction, seconds: float, goodput_bytes: int
+    counters: Counters, direction: Direction, seconds: float, goodput_bytes: int, all_coded: bool
 ) -> Figures:
     link, decoder = counters["down.link"], Counter(counters.get("down.decoder", {}))
     capacity = capacity_bytes(direction, seconds)
-    losses = _losses(counters)
+    losses = _losses(counters, all_coded)
     dropped = losses.overflow + losses.random + losses.outage
     return {
         "capacity_bps": None if capacity is None else round(8 * capacity / seconds, 3),
@@ -68,14 +68,20 @@ def capacity_bytes(direction: Direction, seconds: float) -> float | None:
     return (direction.rate * lag_s + loops * bits_until(period_ns) + bits_until(rest_ns)) / 8
 
 
-def _losses(counters: Counters) -> Losses:
+def _losses(counters: Counters, all_coded: bool) -> Losses:
     """Repair that a titrator holds back is no loss: nobody has missed it."""
     link, titrator = counters["down.link"], Counter(counters.get("down.titrator", {}))
     overflow = link["dropped_overflow_packets"] + titrator["spill_dropped_stale_packets"]
     overflow += sum(titrator[f"{kind}_dropped_overflow_packets"] for kind in ("source", "other"))
     random, outage = link["dropped_loss_packets"], link["dropped_outage_packets"]
-    decoder = counters.get("down.decoder")
-    unrecovered = decoder["unrecovered_packets"] if decoder else overflow + random + outage
+    decoder = Counter(counters.get("down.decoder", {}))
+    if all_coded:
+        unrecovered = decoder["unrecovered_packets"]
+    else:
+        # The decoder cannot miss an uncoded packet. The link loses repair like any other.
+        repair_share = decoder["link_repair_packets"] / max(link["forwarded_packets"], 1)
+        lost = overflow + round((random + outage) * (1 - repair_share))
+        unrecovered = lost - decoder["recovered_packets"]
     return Losses(overflow=overflow, random=random, outage=outage, unrecovered=max(unrecovered, 0))
 
 

@@ -126,6 +126,7 @@ class Run(BaseModel):
     started_flows: int = 0
     completed_flows: int
     failed_flows: int
+    starved_channels: int = 0
     concurrent_flows: float = 0
     flow_mean_bytes: float | None = None
     flow_mean_packets: float | None = None

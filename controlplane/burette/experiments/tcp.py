@@ -23,7 +23,7 @@ from burette.testbed.chain import DATA_DELAY, Chain, check_chain, host_mtu_bytes
 from burette.testbed.isolation import run_isolated
 from burette.testbed.network import ISLAND, WORLD, Network, host_pair, world_delays
 from burette.testbed.stacks import stack_counters
-from burette.testbed.traffic import Histograms, Sample, TrafficGenerator
+from burette.testbed.traffic import Sample, Tallies, TrafficGenerator
 from burette.testbed.wakefulness import kept_awake, needs_keeping_awake
 
 _SAMPLE_INTERVAL_S = 0.1
@@ -43,7 +43,7 @@ class _Period:
     timeline: Timeline
     chain: ChainReport
     data_delays: Histogram
-    histograms: Histograms
+    tallies: Tallies
     stacks: Counter[str]
 
 
@@ -126,7 +126,7 @@ def _measure(
     stacks = stack_counters(network)
     first = traffic.sample()
     timeline = Timeline(first, observables.link_sample(chain.bottleneck()), settings.duration)
-    traffic.take_histograms()
+    traffic.take_tallies()
     chain.host.take_histogram(DATA_DELAY)
     watch = ChainWatch(chain, scenario.host.tolerance)
     chain.start_timetables()
@@ -140,11 +140,9 @@ def _measure(
         if sample.bulk_completed and not settings.has_background:
             break
 
-    histograms = traffic.take_histograms()
+    tallies = traffic.take_tallies()
     data_delays = chain.host.take_histogram(DATA_DELAY)
-    return _Period(
-        timeline, watch.finish(), data_delays, histograms, stack_counters(network) - stacks
-    )
+    return _Period(timeline, watch.finish(), data_delays, tallies, stack_counters(network) - stacks)
 
 
 def _summarize(
@@ -155,7 +153,7 @@ def _summarize(
     faults: list[str],
     generator_memory_bytes: int,
 ) -> Run:
-    timeline, chain, waits = period.timeline, period.chain, period.histograms.waits
+    timeline, chain, waits = period.timeline, period.chain, period.tallies.waits
     first, last, whole = timeline.first, timeline.last, timeline.whole()
     udp_bytes = last.udp_sent_bytes - first.udp_sent_bytes
     faults = [
@@ -168,6 +166,7 @@ def _summarize(
     if last.congestion_control not in ("", scenario.traffic.cc):
         faults.append(f"the kernel ran {last.congestion_control}, not {scenario.traffic.cc}")
     goodput_bytes = last.total_bytes - first.total_bytes
+    all_coded = mode.codes and mode is not Mode.ADAPTIVE and not scenario.coding.threshold
     return Run(
         mode=mode,
         valid=not faults,
@@ -177,7 +176,9 @@ def _summarize(
         bulk_goodput_bps=whole.bulk_goodput_bps,
         udp_offered_bps=8 * udp_bytes / whole.end_s,
         udp_received_bps=whole.udp_received_bps,
-        **observables.link_figures(chain.counters, scenario.link, chain.seconds, goodput_bytes),
+        **observables.link_figures(
+            chain.counters, scenario.link, chain.seconds, goodput_bytes, all_coded
+        ),
         retransmitted_packets=period.stacks["world.TcpRetransSegs"],
         queue_mean_bytes=whole.queue_bytes,
         queue_p95_bytes=percentile(timeline.queue_levels, 95) or 0,
@@ -189,7 +190,8 @@ def _summarize(
         data_delay_p99_s=percentile_s(period.data_delays, 99),
         probes_sent=last.probes_sent - first.probes_sent,
         probes_lost=whole.probes_lost,
-        **observables.flow_figures(first, last, period.histograms.completion_times),
+        **observables.flow_figures(first, last, period.tallies.completion_times),
+        starved_channels=period.tallies.starved_channels,
         concurrent_flows=whole.concurrent_flows,
         servers=_servers(scenario, survey, first, last),
         host=chain.host,

@@ -40,6 +40,7 @@ CAMPUS = (
     Part(0.00000823, 514_468_039, 1.190468),
 )
 
+_SEPARATOR = re.compile(r"[,;\t|]")
 _SIZE_WORD = re.compile(r"size|byte|length|octet")
 _WEIGHT_WORD = re.compile(r"count|weight|freq|prob|share|flows|percent|%|pdf|pmf|cdf|cumul")
 _CUMULATIVE_WORD = re.compile(r"cdf|cumul")
@@ -67,17 +68,19 @@ def read_flow_sizes(path: Path) -> FlowSizes:
     table = NumberTable(path, MAX_FILE_BYTES)
     rows = list(table.cells())
     heading = table.heading.lower()
-    names = [
-        name.strip()
-        for name in re.split(r"[,;\t|]" if re.search(r"[,;\t|]", heading) else " +", heading)
-    ]
+    separated = _SEPARATOR.search(heading)
+    names = [name.strip() for name in _SEPARATOR.split(heading)] if separated else heading.split()
     if re.match(r"[\"']?[0-9.,]+\s*([kmg]i?)?b(ytes?)?\b", heading):
         raise BuretteError(f"{path}: {table.heading!r} has a unit. Write bytes, in digits only.")
     if not rows:
         raise BuretteError(f"{path}: the file has no flow sizes. Write one on each line, in bytes.")
     if unit := _OTHER_UNIT.search(heading):
         raise BuretteError(f"{path}: the heading speaks of {unit[0]!r}. Sizes must be in bytes.")
+    if 0 < table.remark < rows[-1][0]:
+        raise table.error(table.remark, "this is no flow size. Start it with # if it is a comment.")
     first_line, first = rows[0]
+    if len(first) == 1 and separated and _names_a_weight(names):
+        raise table.error(first_line, f"there is 1 value, but the heading is {table.heading!r}.")
     if len(first) > 2:
         raise table.error(
             first_line,
@@ -95,10 +98,15 @@ def read_flow_sizes(path: Path) -> FlowSizes:
     return FlowSizes(parts)
 
 
+def _names_a_weight(names: list[str]) -> bool:
+    """One name is a weight's and the other a size's, so that a title of two words is neither."""
+    others = [name for name in names if not _WEIGHT_WORD.search(name)]
+    return len(names) == 2 and len(others) == 1 and bool(_SIZE_WORD.search(others[0]))
+
+
 def _weighted(table: NumberTable, rows: Rows, names: list[str]) -> dict[int, float]:
-    weighing = [bool(_WEIGHT_WORD.search(name)) for name in names]
-    named = weighing in ([False, True], [True, False])
-    if named and weighing[0]:
+    named = _names_a_weight(names)
+    if named and _WEIGHT_WORD.search(names[0]):
         rows = [(line, cells[::-1]) for line, cells in rows]
     elif not named and (doubt := _doubt(rows, names)):
         raise BuretteError(f"{table.path}: {doubt}. {_ADD_HEADING}")
@@ -125,6 +133,8 @@ def _doubt(rows: Rows, names: list[str]) -> str | None:
     firsts = [cells[0] for _, cells in rows]
     if len(names) == 2 and _SIZE_WORD.search(names[1]) and not _SIZE_WORD.search(names[0]):
         return f"the second column is {names[1]!r}, and the first is no count"
+    if len(names) == 2 and _WEIGHT_WORD.fullmatch(names[0].rstrip("s")):
+        return f"the first column is {names[0]!r}, and the second is no size"
     if all(_GROUPED.fullmatch(",".join(cells)) for _, cells in rows):
         return f"{','.join(rows[0][1])} could be one size in groups of thousands"
     if len(rows) == 1:

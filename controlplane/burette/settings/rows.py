@@ -15,6 +15,8 @@ _WORD = re.compile(r"[^\s,;|\"']+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 # A number in groups of thousands, or what a separator has left of one.
 _THOUSANDS = re.compile(r"[0-9]{1,3}([.,'\s][0-9]{3})+|0[0-9]{2}")
+# What stands where a number should: a missing value, or digits of any script.
+_VALUE = re.compile(r"[-+]?(nan|inf|infinity|n/?a|null|none|\d[\d.]*%?)", re.IGNORECASE)
 _MOST_DIGITS = 30
 _PLAIN_ROW = re.compile(r"(0|[1-9][0-9]{0,19})(,(0|[1-9][0-9]{0,19}))*")
 
@@ -26,6 +28,7 @@ class NumberTable:
     path: Path
     limit_bytes: int
     heading: str = ""  # the last line of text above the first row
+    remark: int = 0  # the first line of text below that row that has a digit
 
     def __iter__(self) -> Iterator[tuple[int, list[int]]]:
         for number, cells, plain in self._rows():
@@ -61,7 +64,10 @@ class NumberTable:
         if not words:
             return []
         if _is_text(words, started):
-            self.heading = self.heading if started else content
+            if not started:
+                self.heading = content
+            elif not self.remark and re.search(r"\d", content):
+                self.remark = number
             return []
         separator = next((mark for mark in ";\t|," if mark in content), " ")
         try:
@@ -85,7 +91,7 @@ class NumberTable:
 
 def _is_text(cells: list[str], started: bool) -> bool:
     """A row with a typing error is no text: it must be reported, not skipped."""
-    if cells[0].startswith("#"):
+    if cells[0].startswith("#") or all(map(_VALUE.fullmatch, cells)):
         return False
     words = sum(cell.isalpha() or not re.search("[0-9]", cell) for cell in cells)
     starts_with_a_word = not re.match("[-+.]?[0-9]", cells[0])

@@ -106,6 +106,7 @@ def tune_tcp(scenario: Scenario) -> None:
     most = min(max(round(4 * path_bytes), 32 << 20), 2**31 - 1)
     set_sysctl("net.ipv4.tcp_rmem", f"4096 131072 {most}")
     set_sysctl("net.ipv4.tcp_wmem", f"4096 16384 {most}")
+    set_sysctl("net.core.somaxconn", 65535)
     set_sysctl("net.ipv4.tcp_no_metrics_save", 1)
     set_sysctl("net.ipv4.ip_local_port_range", "10000 65000")
 

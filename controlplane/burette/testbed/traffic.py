@@ -55,8 +55,9 @@ class Sample:
         return self.background_bytes + self.bulk_bytes
 
 
-class Histograms(NamedTuple):
+class Tallies(NamedTuple):
     waits: Histogram  # of a ready socket, until the generator served it
+    starved_channels: int  # that received nothing
     completion_times: list[Histogram]  # under 1 kB, under 10 kB, and so on
 
 
@@ -118,10 +119,11 @@ class TrafficGenerator(NativeProgram):
             **{name: int(value) for name, value in reply.items()},
         )
 
-    def take_histograms(self) -> Histograms:
+    def take_tallies(self) -> Tallies:
         """What was counted since the last call."""
-        reply = self.call("histograms")
-        return Histograms(_pairs(reply.pop("waits")), [_pairs(text) for text in reply.values()])
+        reply = self.call("tallies")
+        waits, starved = _pairs(reply.pop("waits")), int(reply.pop("starved_channels"))
+        return Tallies(waits, starved, [_pairs(text) for text in reply.values()])
 
 
 def load_sizes(program: NativeProgram, name: str, sizes: FlowSizes) -> None:

@@ -16,10 +16,10 @@ CAPACITY_BYTES = 4_000_000
 
 @pytest.fixture
 def figures(replay):
-    def run(frames, *overrides, mode=Mode.PLAIN, goodput_bytes=0):
+    def run(frames, *overrides, mode=Mode.PLAIN, goodput_bytes=0, all_coded=False):
         counters = replay(frames, *overrides, mode=mode).counters
         link = load_scenario("geo-16", overrides).link
-        found = link_figures(counters, link, SECONDS, goodput_bytes)
+        found = link_figures(counters, link, SECONDS, goodput_bytes, all_coded)
         assert sum(found["link_bytes"].model_dump().values()) == CAPACITY_BYTES
         return found
 
@@ -52,7 +52,7 @@ def test_a_plain_links_bytes_are_payload_headers_or_idle(figures):
 def test_repair_is_used_only_as_far_as_packets_were_lost(figures):
     frames = [(n * MS, udp_frame(n, 1460)) for n in range(120)]
     outage = 'link.schedule=[{at = "9.5 ms", outage = "2 ms"}]'
-    found = figures(frames, outage, mode=Mode.CODED)
+    found = figures(frames, outage, mode=Mode.CODED, all_coded=True)
     assert dict(found["loss_packets"]) == {
         "overflow": 0,
         "random": 0,
@@ -66,9 +66,16 @@ def test_repair_is_used_only_as_far_as_packets_were_lost(figures):
     assert parts.lost == pytest.approx(2 * 1500, rel=0.01)
 
 
+def test_a_lost_packet_that_went_uncoded_is_unrecovered(figures):
+    frames = [(n * MS, udp_frame(n, 100)) for n in range(20)]
+    outage = 'link.schedule=[{at = "9.5 ms", outage = "2 ms"}]'
+    found = figures(frames, outage, "coding.threshold=200B", mode=Mode.CODED)
+    assert found["loss_packets"].unrecovered == 2
+
+
 def test_a_titrators_overflow_is_loss_and_its_refused_repair_is_not(figures):
     frames = [(0, udp_frame(n, 1460)) for n in range(84)]
-    found = figures(frames, "coding.generation=42", mode=Mode.TITRATED)
+    found = figures(frames, "coding.generation=42", mode=Mode.TITRATED, all_coded=True)
     overflow = found["loss_packets"].overflow
     assert 2 <= overflow <= 6
     assert found["repair_sent_packets"] == found["repair_used_packets"] == overflow
