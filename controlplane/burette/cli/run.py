@@ -8,6 +8,7 @@ from rich import progress as bars
 
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
+from burette.experiments.commands import check_commands
 from burette.experiments.results import RESULTS_FILE, Results, Run, new_folder, prepare_folder
 from burette.experiments.tcp import Progress, expected_seconds, run_experiment
 from burette.reports.plot import PLOT_FILE, save_plot
@@ -40,22 +41,24 @@ def run(
     modes = modes or [mode for mode in Mode if not mode.splits]
     for mode in modes:
         check_chain(scenario, mode)
+    check_commands(scenario.commands)
     folder = out or new_folder(scenario)
-    prepare_folder(folder, [RESULTS_FILE, PLOT_FILE, "pcap"])
+    prepare_folder(folder, [RESULTS_FILE, PLOT_FILE, "pcap", "commands"])
 
     results = Results(scenario=scenario.model_dump(mode="json", exclude_none=True))
     output.messages.print(describe(scenario), style="bold")
     try:
         for number, mode in enumerate(modes, 1):
             captures = folder / "pcap" / f"{number}-{mode}" if pcap else None
-            results.runs.append(_run_with_progress(scenario, mode, captures))
+            outputs = folder / "commands" / f"{number}-{mode}"
+            results.runs.append(_run_with_progress(scenario, mode, captures, outputs))
             results.save(folder)
     finally:
         if results.runs:
             _present(scenario, results, folder, as_json)
 
 
-def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None) -> Run:
+def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None, outputs: Path) -> Run:
     with bars.Progress(
         bars.TextColumn(f"{mode:12}"),
         bars.BarColumn(),
@@ -71,7 +74,7 @@ def _run_with_progress(scenario: Scenario, mode: Mode, captures: Path | None) ->
             status = "warming up" if rate is None else f"{rate / 1e6:.2f} Mb/s"
             bar.update(task, completed=progress.elapsed_s, description=status)
 
-        finished = run_experiment(scenario, mode, show, captures)
+        finished = run_experiment(scenario, mode, show, captures, outputs)
         if not finished.valid:
             bar.update(task, description="invalid")
         return finished

@@ -85,6 +85,16 @@ class Server(BaseModel):
     bytes: int
 
 
+class CommandResult(BaseModel):
+    name: str
+    role: str
+    host: str
+    arguments: list[str]
+    status: int | None  # None if it was still running when the measured period ended
+    duration_s: float
+    output: str
+
+
 class Run(BaseModel):
     """A key that was added within the format has a default, so that earlier files still load."""
 
@@ -136,6 +146,7 @@ class Run(BaseModel):
     completion: list[SizeClass] = []
     servers: list[Server] = []
 
+    commands: list[CommandResult] = []
     host: HostHealth
     generator: GeneratorHealth | None = None
     counters: dict[str, dict[str, int]]

@@ -11,8 +11,9 @@ from pathlib import Path
 from burette.devices.host import Histogram
 from burette.devices.memory import peak_resident_bytes
 from burette.experiments import observables, validity
+from burette.experiments.commands import RunningCommands, check_commands, user_commands
 from burette.experiments.health import ChainReport, ChainWatch
-from burette.experiments.results import GeneratorHealth, Run, Server
+from burette.experiments.results import CommandResult, GeneratorHealth, Run, Server
 from burette.experiments.silence import SilenceWatch
 from burette.experiments.statistics import percentile, percentile_s, sample_percentile
 from burette.experiments.survey import Survey, survey_world
@@ -56,9 +57,12 @@ def run_experiment(
     mode: Mode,
     on_progress: Callable[[Progress], None] | None = None,
     captures: Path | None = None,
+    outputs: Path | None = None,
 ) -> Run:
+    """`captures` is a folder for pcap files, and `outputs` one for the scenario's commands."""
     check_chain(scenario, mode)
-    return run_isolated(partial(_experiment, scenario, mode, captures), on_progress)
+    check_commands(scenario.commands)
+    return run_isolated(partial(_experiment, scenario, mode, captures, outputs), on_progress)
 
 
 def _cool_down_s(scenario: Scenario) -> float:
@@ -89,7 +93,11 @@ class _Sampler:
 
 
 def _experiment(
-    scenario: Scenario, mode: Mode, captures: Path | None, report: Callable[[Progress], None]
+    scenario: Scenario,
+    mode: Mode,
+    captures: Path | None,
+    outputs: Path | None,
+    report: Callable[[Progress], None],
 ) -> Run:
     with (
         host_pair(scenario, host_mtu_bytes(mode)) as network,
@@ -97,6 +105,7 @@ def _experiment(
             scenario, mode, WORLD.interface, ISLAND.interface, captures=captures, time_data=True
         ) as chain,
         TrafficGenerator(network, scenario) as traffic,
+        user_commands(network, scenario.commands, outputs) as commands,
         kept_awake() if needs_keeping_awake(scenario, chain.real_time_priority) else nullcontext(),
     ):
         survey = survey_world(traffic, scenario)
@@ -106,7 +115,8 @@ def _experiment(
         traffic.start_channels()
         for _ in sampler.until(sampler.began_s + scenario.traffic.warmup_s):
             pass
-        period = _measure(scenario, network, chain, traffic, sampler)
+        period = _measure(scenario, network, chain, traffic, commands, sampler)
+        commands.stop()
         for sample in sampler.until(time.monotonic() + _cool_down_s(scenario)):
             period.timeline.add_answers(sample)
 
@@ -114,12 +124,19 @@ def _experiment(
         faults += validity.stack_faults(stack_counters(network))
         memory_bytes = peak_resident_bytes(traffic.pid)
         traffic.close()
+        command_results = commands.results()
+        faults += commands.faults()
         faults += chain.switch_faults()
-    return _summarize(scenario, mode, period, survey, faults, memory_bytes)
+    return _summarize(scenario, mode, period, survey, faults, memory_bytes, command_results)
 
 
 def _measure(
-    scenario: Scenario, network: Network, chain: Chain, traffic: TrafficGenerator, sampler: _Sampler
+    scenario: Scenario,
+    network: Network,
+    chain: Chain,
+    traffic: TrafficGenerator,
+    commands: RunningCommands,
+    sampler: _Sampler,
 ) -> _Period:
     """Reads every counter in the same order at both ends, so that all cover the same time."""
     settings = scenario.traffic
@@ -132,12 +149,15 @@ def _measure(
     chain.start_timetables()
     if settings.bulk:
         traffic.start_bulk_flow()
+    commands.start_clients()
+    may_end_early = (settings.bulk or scenario.commands.client) and not settings.has_background
 
     for sample in sampler.until(max(first.time_s + settings.duration, time.monotonic() + 0.01)):
         timeline.add(sample, observables.link_sample(chain.bottleneck()))
         received_bytes = sample.total_bytes - first.total_bytes
         sampler.goodput_bps = 8 * received_bytes / (sample.time_s - first.time_s)
-        if sample.bulk_completed and not settings.has_background:
+        bulk_runs = settings.bulk and not sample.bulk_completed
+        if may_end_early and not (bulk_runs or commands.clients_run):
             break
 
     tallies = traffic.take_tallies()
@@ -152,6 +172,7 @@ def _summarize(
     survey: Survey,
     faults: list[str],
     generator_memory_bytes: int,
+    commands: list[CommandResult],
 ) -> Run:
     timeline, chain, waits = period.timeline, period.chain, period.tallies.waits
     first, last, whole = timeline.first, timeline.last, timeline.whole()
@@ -179,7 +200,8 @@ def _summarize(
         **observables.link_figures(
             chain.counters, scenario.link, chain.seconds, goodput_bytes, all_coded
         ),
-        retransmitted_packets=period.stacks["world.TcpRetransSegs"],
+        retransmitted_packets=period.stacks["world.TcpRetransSegs"]
+        + chain.counters.get("world.proxy", {}).get("retransmitted_packets", 0),
         queue_mean_bytes=whole.queue_bytes,
         queue_p95_bytes=percentile(timeline.queue_levels, 95) or 0,
         bare_rtt_s=survey.bare_rtts_s[WORLD.address],
@@ -194,6 +216,7 @@ def _summarize(
         starved_channels=period.tallies.starved_channels,
         concurrent_flows=whole.concurrent_flows,
         servers=_servers(scenario, survey, first, last),
+        commands=commands,
         host=chain.host,
         generator=GeneratorHealth(
             cpu_cores=(last.cpu_ns - first.cpu_ns) / 1e9 / whole.end_s,

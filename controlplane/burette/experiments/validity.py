@@ -21,6 +21,7 @@ _HOST_FAULTS = {
     "port_failures": "the proxy had no free port for {count} connections",
     "listen_failures": "the proxy's listener dropped {count} attempts to connect",
     "memory_failures": "{count} connections ran out of memory; raise net.ipv4.tcp_mem",
+    "memory_shortages": "TCP ran short of memory; raise net.ipv4.tcp_mem",
     "socket_failures": "the proxy failed to accept or open {count} connections",
     "proxy_stalls": "the proxy stalled {count} times",
 }

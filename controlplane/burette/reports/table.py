@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich import box
 from rich.table import Table
 
-from burette.experiments.results import Run
+from burette.experiments.results import CommandResult, Run
 from burette.settings.link import Direction
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
@@ -62,6 +62,7 @@ def describe(scenario: Scenario) -> str:
         ("one bulk flow" + (limit and f" of {limit}")) * traffic.bulk,
         f"{traffic.channels} channels" if traffic.channels else "",
         f"{RATE.format(traffic.udp.rate)} of UDP" if traffic.udp.rate else "",
+        "its own commands" if scenario.commands.all else "",
     ]
     load = ", ".join(filter(None, loads)) or "probes only"
     return (
@@ -93,6 +94,12 @@ def _table(columns: dict[str, Column], runs: list[Run]) -> Table:
     return table
 
 
+def _describe_end(command: CommandResult) -> str:
+    if command.status is None:
+        return f"was still running after {command.duration_s:.2f} s"
+    return f"ended with status {command.status} after {command.duration_s:.2f} s"
+
+
 def findings(scenario: Scenario, runs: list[Run]) -> list[str]:
     lines = [f"The {run.mode} run is invalid: {fault}." for run in runs for fault in run.faults]
     valid = {run.mode: run for run in runs if run.valid}
@@ -108,6 +115,12 @@ def findings(scenario: Scenario, runs: list[Run]) -> list[str]:
             f"The titrator passed {titrated.repair_bytes / coded.repair_bytes:.1%} of the "
             f"{coded.repair_bytes / 1e6:.1f} MB of repair that fixed coding put on the link."
         )
+    lines += [
+        f"{mode.capitalize()}: client {command.name} {_describe_end(command)}."
+        for mode, run in valid.items()
+        for command in run.commands
+        if command.role == "client"
+    ]
     if any(mode.splits for mode in valid):
         lines.append(
             "In the pep modes, data delay is from proxy to proxy. It leaves out the terrestrial "

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from burette.errors import BuretteError
+from burette.settings.commands import HERE, Command
 from burette.settings.flow_sizes import model_named
 from burette.settings.link import Change
 from burette.settings.presets import PRESETS
@@ -68,6 +69,12 @@ def _keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
 
 KEYS = tuple(_keys_of(Scenario))
 
+# The settings that hold a list of tables, each with its entries' model and an example.
+_LISTS: dict[str, tuple[type[BaseModel], str]] = {
+    **{key: (Change, '{at = "5 s", loss = "1%"}') for key in KEYS if key.endswith(".schedule")},
+    **{key: (Command, '{run = ["date", "-u"]}') for key in KEYS if key.startswith("commands.")},
+}
+
 
 def read_settings(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[str, Setting]:
     preset = source.strip().lower()
@@ -119,18 +126,28 @@ def _resolve(key: str, value: object, origin: str, folder: Path) -> object:
         return model
     if key.endswith((".trace", ".flow_sizes")) and isinstance(value, str) and value:
         return str((folder / value).absolute())
-    if key.endswith(".schedule"):
-        if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
-            raise BuretteError(f'{origin}: {key} is a list, like [{{at = "5 s", loss = "1%"}}].')
-        keys = tuple(f"{key}.{name}" for name in Change.model_fields)
-        return [
-            {
-                known_key(f"{key}.{name}", origin, keys).rpartition(".")[2]: entry[name]
-                for name in entry
-            }
-            for entry in value
-        ]
+    if key in _LISTS:
+        entries = _entries(key, value, origin)
+        for entry in entries:
+            if isinstance(entry.get("run"), list):
+                here = str(folder.absolute())
+                entry["run"] = [
+                    word.replace(HERE, here) if isinstance(word, str) else word
+                    for word in entry["run"]
+                ]
+        return entries
     return value
+
+
+def _entries(key: str, value: object, origin: str) -> list[dict[str, Any]]:
+    model, example = _LISTS[key]
+    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+        raise BuretteError(f"{origin}: {key} is a list, like [{example}].")
+    keys = tuple(f"{key}.{name}" for name in model.model_fields)
+    return [
+        {known_key(f"{key}.{name}", origin, keys).rpartition(".")[2]: entry[name] for name in entry}
+        for entry in value
+    ]
 
 
 def read_override(text: str) -> tuple[str, Setting]:
@@ -138,7 +155,7 @@ def read_override(text: str) -> tuple[str, Setting]:
     if not equals:
         raise BuretteError(f'--set: {_show(text)} has no "=". Write it like link.loss=1%.')
     key, plain = known_key(written, "--set", KEYS), value.strip().strip("\"'")
-    parsed = parse_toml(f"list = {plain}", "--set")["list"] if key.endswith(".schedule") else plain
+    parsed = parse_toml(f"list = {plain}", "--set")["list"] if key in _LISTS else plain
     return key, Setting(_resolve(key, parsed, "--set", Path()), "--set")
 
 
@@ -148,8 +165,10 @@ def known_key(written: str, origin: str, keys: tuple[str, ...]) -> str:
         return key
     if key.endswith(".base"):
         advice = "Put base above the first [table]."
-    elif ".schedule." in key and key.rpartition(".")[0] in keys:
-        advice = "Start each entry with [[link.schedule]], in double brackets."
+    elif (table := key.rpartition(".")[0]) in _LISTS and table in keys:
+        advice = f"Start each entry with [[{table}]], in double brackets."
+    elif key == "commands":
+        advice = "Start each entry with [[commands.client]] or [[commands.server]]."
     else:
         same_name = [known for known in keys if known.endswith(f".{key}")]
         advice = _suggest(key, same_name or keys, cutoff=0 if same_name else 0.6)

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from burette.errors import BuretteError
+from burette.settings.commands import Commands
 from burette.settings.limits import LONGEST_DELAY_S, MOST_BYTES_IN_FLIGHT, MOST_INTERLEAVED_PACKETS
 from burette.settings.link import Buffer, Delay, Direction, Link
 from burette.settings.section import AnyCase, Section, Whole
@@ -66,6 +67,7 @@ class Scenario(Section):
     titrator: Titrator = Titrator()
     adaptive: Adaptive = Adaptive()
     traffic: Traffic = Traffic()
+    commands: Commands = Commands()
     pep: Pep = Pep()
     host: Host = Host()
     tunnel: Tunnel = Tunnel()

@@ -4,7 +4,6 @@ import resource
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from pyroute2 import IPRoute
 
@@ -23,11 +22,17 @@ from burette.testbed.network import (
     switch_off,
     tune_tcp,
 )
+from burette.testbed.stacks import kernel_counters
 
 # Enough to keep a fast connection fed from one round to the next.
 _UNSENT_BYTES = 256_000
 _PREFIXES = {WORLD: "0.0.0.0/0", ISLAND: f"{ISLAND.address}/32"}
-_KERNEL_COUNTERS = {"ListenDrops": "listen_failures", "TCPAbortOnMemory": "memory_failures"}
+_KERNEL_COUNTERS = {
+    "TcpRetransSegs": "retransmitted_packets",
+    "TcpExtListenDrops": "listen_failures",
+    "TcpExtTCPMemoryPressures": "memory_shortages",
+    "TcpExtTCPAbortOnMemory": "memory_failures",
+}
 
 
 class Proxy(NativeProgram):
@@ -46,9 +51,8 @@ class Proxy(NativeProgram):
 
     def counters(self) -> dict[str, int]:
         own = self.numbers("counters")
-        names, counts = Path(f"/proc/{self.pid}/net/netstat").read_text().splitlines()[:2]
-        kernel = dict(zip(names.split(), counts.split(), strict=True))
-        return own | {ours: int(kernel[theirs]) for theirs, ours in _KERNEL_COUNTERS.items()}
+        kernel = kernel_counters(self.pid)
+        return own | {ours: kernel[theirs] for theirs, ours in _KERNEL_COUNTERS.items()}
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from burette.devices.native import spawn
 from burette.errors import BuretteError
@@ -18,12 +19,29 @@ _LONGEST_START_S = 3.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def _environment(network: Network) -> dict[str, str]:
+def environment(network: Network) -> dict[str, str]:
     return os.environ | {
         "BURETTE_WORLD": WORLD.address,
         "BURETTE_ISLAND": ISLAND.address,
         "BURETTE_WORLD_NET": f"/proc/{os.getpid()}/fd/{network.world.fd}",
     }
+
+
+def contained(arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+    """Starts a command in a PID namespace of its own, so that all that it starts ends with it."""
+    # A namespace's first process ignores signals, so a shell is that one. It parses no argument.
+    first = ["sh", "-c", '(exec "$@"); exit', "sh"]
+    command = ["unshare", "--pid", "--kill-child", *first, *arguments]
+    return spawn(command, stdin=subprocess.DEVNULL, **options)
+
+
+def wait_for_socket(sockets_before: int, server: "subprocess.Popen[bytes]") -> None:
+    """Until this namespace has a new socket, the server has ended, or a few seconds have passed."""
+    deadline_s = time.monotonic() + _LONGEST_START_S
+    while count_sockets() <= sockets_before and server.poll() is None:
+        if time.monotonic() > deadline_s:
+            break
+        time.sleep(0.02)
 
 
 @contextmanager
@@ -32,23 +50,15 @@ def world_servers(network: Network, command_lines: Sequence[str]) -> Iterator[No
     with ExitStack() as stack:
         with network.world.entered():
             for line in command_lines:
-                sockets = _count_sockets()
-                # In a PID namespace of its own, all that the command starts ends with `server`.
-                # That stays on after the command, which may have left a daemon.
+                sockets = count_sockets()
+                # The script stays on after the command, which may have left a daemon.
                 script = 'sh -c "$0" && exec sleep infinity'
-                server = spawn(
-                    ["unshare", "--pid", "--kill-child", "sh", "-c", script, line],
-                    env=_environment(network),
-                    stdin=subprocess.DEVNULL,
-                    stdout=sys.stderr,
+                server = contained(
+                    ["sh", "-c", script, line], env=environment(network), stdout=sys.stderr
                 )
                 stack.enter_context(server)
                 stack.callback(server.kill)
-                deadline_s = time.monotonic() + _LONGEST_START_S
-                while _count_sockets() <= sockets and server.poll() is None:
-                    if time.monotonic() > deadline_s:
-                        break
-                    time.sleep(0.02)
+                wait_for_socket(sockets, server)
                 if server.poll():
                     raise BuretteError(f"--world {line!r} failed with status {server.returncode}.")
         yield
@@ -72,7 +82,7 @@ def run_on_island(network: Network, command: Sequence[str]) -> int:
     """Gives the command the terminal, and returns its exit status as a shell would."""
     try:
         with network.island.entered():
-            process = spawn(command, env=_environment(network), start_new_session=False)
+            process = spawn(command, env=environment(network), start_new_session=False)
     except OSError as error:
         raise BuretteError(f"Cannot run {command[0]}: {error.strerror}.") from None
     # Ctrl-C is the command's to handle.
@@ -84,7 +94,7 @@ def run_on_island(network: Network, command: Sequence[str]) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _count_sockets() -> int:
+def count_sockets() -> int:
     tables = [
         *Path("/proc/thread-self/net").glob("tcp*"),
         *Path("/proc/thread-self/net").glob("udp*"),

@@ -11,11 +11,16 @@ def stack_counters(network: Network) -> Counter[str]:
     counters: Counter[str] = Counter()
     for host, namespace in (("world", network.world), ("island", network.island)):
         with namespace.entered():
-            texts = [
-                Path("/proc/thread-self/net", file).read_text() for file in ("snmp", "netstat")
-            ]
-        rows = [line.split() for text in texts for line in text.splitlines()]
-        for (group, *names), (_, *values) in zip(rows[::2], rows[1::2], strict=True):
-            for name, value in zip(names, values, strict=True):
-                counters[f"{host}.{group.rstrip(':')}{name}"] = int(value)
+            counters.update({f"{host}.{name}": n for name, n in kernel_counters().items()})
     return counters
+
+
+def kernel_counters(process: int | str = "thread-self") -> dict[str, int]:
+    """Of the process's network namespace."""
+    texts = [Path(f"/proc/{process}/net", file).read_text() for file in ("snmp", "netstat")]
+    rows = [line.split() for text in texts for line in text.splitlines()]
+    return {
+        f"{group.rstrip(':')}{name}": int(value)
+        for (group, *names), (_, *values) in zip(rows[::2], rows[1::2], strict=True)
+        for name, value in zip(names, values, strict=True)
+    }

@@ -41,7 +41,7 @@ def test_both_modes_run_without_privilege_and_count_goodput_at_the_receiver(bure
         assert run["faults"] == []
         # What the world's proxy has taken and still holds is no goodput.
         taken_bytes = run["counters"]["world.proxy"]["relayed_bytes"]
-        assert run["goodput_bps"] / 8 * run["duration_s"] < taken_bytes
+        assert run["bulk_goodput_bps"] / 8 * run["duration_s"] < taken_bytes
         assert 0 < run["bulk_goodput_bps"] < run["goodput_bps"] < 4e6
         assert run["completed_flows"] > run["failed_flows"] == 0
         assert run["rtt_p50_s"] > 0.03

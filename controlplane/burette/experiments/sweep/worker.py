@@ -82,11 +82,13 @@ def attempt(home: Home, task: Task, number: int, cost: float) -> None:
         secede()  # this thread only waits, so the worker's number of threads is no limit
         record = blank_record(task, number)
         record.versions, record.machine = _versions(), platform.node()
-        outbox = home.marker.parent if home.marker.exists() else home.spool()
+        shared = home.marker.exists()
+        outbox = home.marker.parent if shared else home.spool()
+        outputs = (home.folder if shared else outbox) / "commands" / Path(record.file_name).stem
         outbox.mkdir(parents=True, exist_ok=True)  # so that a bad place fails before the run
         try:
             _check_files(task)
-            run = run_experiment(task.scenario, task.mode, on_progress)
+            run = run_experiment(task.scenario, task.mode, on_progress, outputs=outputs)
             record.run = run.model_dump(mode="json")
         except BuretteError as error:
             record.error = str(error)
