@@ -1,5 +1,6 @@
 """`burette report`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from burette.cli import output
 from burette.reports.study import load_study
-from burette.reports.tidy import save_tables
+from burette.reports.tidy import save_tables, save_timeline
 
 
 def report(
@@ -19,6 +20,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a folder's results as one HTML page that works offline, and as CSV."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft stays behind
     from burette.reports.page.render import REPORT_FILE, save_report  # Plotly is slow to import
 
     study = load_study(folder)
@@ -26,4 +28,6 @@ def report(
     out.mkdir(parents=True, exist_ok=True)
     save_tables(study, out)
     save_report(study, out / REPORT_FILE)
-    output.results.print(f"Saved {out / REPORT_FILE} and {out / 'runs.csv'}.")
+    output.results.print(f"Saved {out / REPORT_FILE}.")
+    save_timeline(study, out)
+    output.results.print(f"Saved the CSV files in {out}.")

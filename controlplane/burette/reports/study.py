@@ -1,7 +1,7 @@
 """The runs in a folder, a sweep's or `burette run`'s, grouped by scenario and mode."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,9 +15,12 @@ from burette.experiments.sweep.folder import (
     Manifest,
     PlannedPoint,
     Record,
+    read_record,
     read_records,
     read_stored,
 )
+
+_BULKY = ("timeline", "counters", "servers")
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Group:
 
     @property
     def runs(self) -> list[dict[str, Any]]:
-        return [record.run for record in self.valid if record.run]
+        return [record.figures for record in self.valid]
 
     def spread(self, key: str) -> Spread | None:
         return spread(run.get(key) for run in self.runs)
@@ -55,6 +58,7 @@ class Study:
     name: str
     description: str
     groups: list[Group]
+    in_full: Callable[[Record], Record]  # with what a large sweep could not hold in memory
 
 
 class _SingleRun(BaseModel):
@@ -81,6 +85,8 @@ def _sweep(manifest: Manifest, folder: Path) -> Study:
     valid: dict[str, Record] = {}
     invalid: dict[str, list[Record]] = {key: [] for p in manifest.points for key in p.runs.values()}
     for record in read_records(folder, set(invalid)):
+        for key in _BULKY:
+            record.figures.pop(key, None)
         if record.valid:
             valid.setdefault(record.key, record)  # a seed counts once
         else:
@@ -94,7 +100,9 @@ def _sweep(manifest: Manifest, folder: Path) -> Study:
         )
         for point in manifest.points
     ]
-    return Study(manifest.name, manifest.description, groups)
+    return Study(
+        manifest.name, manifest.description, groups, lambda r: read_record(folder, r.file_name)
+    )
 
 
 def _single_run(results: _SingleRun) -> Study:
@@ -120,4 +128,4 @@ def _single_run(results: _SingleRun) -> Study:
         )
         for mode, records in by_mode.items()
     ]
-    return Study(scenario["name"], "", groups)
+    return Study(scenario["name"], "", groups, lambda record: record)

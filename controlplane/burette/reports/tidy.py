@@ -1,13 +1,14 @@
 """A study as tidy CSV files: one observation a row, in SI base units."""
 
 import csv
-import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from burette.experiments.sweep.folder import Record, write_whole
+from burette.experiments.sweep.folder import Record, replacing
 from burette.reports.study import Group, Study, spread
 from burette.settings.loading import leaves
 from burette.settings.units import RATE, SHARE, SIZE, TIME
@@ -15,23 +16,41 @@ from burette.settings.units import RATE, SHARE, SIZE, TIME
 Row = dict[str, Any]
 
 _SUFFIXES = {RATE: "_bps", SIZE: "_bytes", TIME: "_s", SHARE: ""}
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A spreadsheet that splits at semicolons or tabs starts a cell after those too.
+_FORMULA_START = re.compile(r"""(?<![^;\t\r\n])(?=[ "]*[=+@-])""")
+_TIMELINE_FILE = "timeline.csv"
 _RUN_COLUMNS = ("run", "name", "case", "base", "mode", "seed")
 
 
 def save_tables(study: Study, folder: Path) -> None:
-    axes = {key for group in study.groups for key in group.point.axes}
-    valid = [(group, record) for group in study.groups for record in group.valid]
+    """All but the timeline, which takes a hundred times as long. An outdated one is removed."""
+    axes, valid = _axes(study), _valid(study)
     invalid = [(group, record) for group in study.groups for record in group.invalid]
-    tables: dict[str, Iterable[Row]] = {
-        "runs": (_run_row(*pair) for pair in valid),
-        "invalid": (_run_row(g, r) | {"faults": "; ".join(r.faults)} for g, r in invalid),
-        "summary": (row for group in study.groups for row in _summary_rows(group, axes)),
-        "timeline": _nested_rows(valid, "timeline", axes),
-        "completion": _nested_rows(valid, "completion", axes),
+    tables: dict[str, Callable[[], Iterable[Row]]] = {
+        "runs": lambda: (_run_row(*pair) for pair in valid),
+        "invalid": lambda: (_run_row(g, r) | {"faults": "; ".join(r.faults)} for g, r in invalid),
+        "summary": lambda: (row for group in study.groups for row in _summary_rows(group, axes)),
+        "completion": lambda: _nested_rows(valid, "completion", axes),
     }
+    (folder / _TIMELINE_FILE).unlink(missing_ok=True)
     for name, rows in tables.items():
-        write_whole(folder / f"{name}.csv", _as_csv(list(rows)))
+        _save(folder / f"{name}.csv", rows)
+
+
+def save_timeline(study: Study, folder: Path) -> None:
+    def rows() -> Iterator[Row]:
+        pairs = ((group, study.in_full(record)) for group, record in _valid(study))
+        return _nested_rows(pairs, "timeline", _axes(study))
+
+    _save(folder / _TIMELINE_FILE, rows)
+
+
+def _axes(study: Study) -> set[str]:
+    return {key for group in study.groups for key in group.point.axes}
+
+
+def _valid(study: Study) -> list[tuple[Group, Record]]:
+    return [(group, record) for group in study.groups for record in group.valid]
 
 
 def in_base_units(key: str, value: Any) -> tuple[str, Any]:
@@ -60,7 +79,7 @@ def _names(group: Group) -> Row:
 
 def _results(record: Record) -> Row:
     """The counters are many, and stay in the JSON."""
-    run = {key: value for key, value in (record.run or {}).items() if key != "counters"}
+    run = {key: value for key, value in record.figures.items() if key != "counters"}
     return {key: value for key, value in leaves(run) if not isinstance(value, list)}
 
 
@@ -89,26 +108,30 @@ def _summary_rows(group: Group, axes: set[str]) -> Iterator[Row]:
             yield place | {"measure": key} | figures
 
 
-def _nested_rows(pairs: list[tuple[Group, Record]], key: str, axes: set[str]) -> Iterator[Row]:
+def _nested_rows(pairs: Iterable[tuple[Group, Record]], key: str, axes: set[str]) -> Iterator[Row]:
     for group, record in pairs:
         place = {"run": record.key, **_names(group), "seed": record.seed, **_settings(group, axes)}
-        for entry in (record.run or {}).get(key, ()):
+        for entry in record.figures.get(key, ()):
             yield place | entry
 
 
-def _as_csv(rows: list[Row]) -> str:
-    text = io.StringIO()
-    columns = dict.fromkeys(key for row in rows for key in row) or _RUN_COLUMNS
-    # With every text in quotes, a spreadsheet that splits at semicolons finds no cell inside one.
-    writer = csv.DictWriter(text, list(columns), quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
-    writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
-    return text.getvalue()
+def _save(path: Path, rows: Callable[[], Iterable[Row]]) -> None:
+    """Makes the rows twice, first for their columns, rather than hold millions of them."""
+    columns: Row = {}
+    for row in rows():
+        columns |= row
+    with replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(columns or _RUN_COLUMNS)
+        writer.writerows([_cell(row.get(key)) for key in columns] for row in rows())
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, list | Mapping):
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
-    return value
+    if type(value) is list:
+        value = json.dumps(value, ensure_ascii=False)
+    return _as_text(value) if type(value) is str else value
+
+
+@lru_cache
+def _as_text(text: str) -> str:
+    return _FORMULA_START.sub("'", text)

@@ -15,7 +15,7 @@ from support import BURETTE, is_alive, wait_until
 from burette.reports.page.render import save_report
 from burette.reports.study import load_study
 
-NAME = '=1+1;</script><img src=x onerror="document.title=1">{{7*7}} é'
+NAME = '=1+1;=2</script><img src=x onerror="document.title=1">{{7*7}} é'
 CASE = "@<b>bold</b> &amp; <a href='x'>link</a>"
 SWEEP = f"""\
 name = {json.dumps(NAME)}
@@ -94,7 +94,9 @@ def test_pandas_reads_the_tables_as_numbers_in_base_units(folder):
 @pytest.mark.parametrize("table", ["runs", "summary", "timeline", "completion"])
 def test_a_name_is_no_formula(folder, table):
     with (folder / f"{table}.csv").open(encoding="utf-8", newline="") as file:
-        assert {(r["name"], r["case"]) for r in csv.DictReader(file)} == {(f"'{NAME}", f"'{CASE}")}
+        assert {(r["name"], r["case"]) for r in csv.DictReader(file)} == {
+            ("'" + NAME.replace(";=", ";'="), f"'{CASE}")
+        }
 
 
 def test_the_report_draws_the_results_offline_and_keeps_names_as_text(folder, opened):
@@ -116,8 +118,10 @@ def test_the_report_draws_the_results_offline_and_keeps_names_as_text(folder, op
 
     page.evaluate("Plotly.Fx.hover('goodput', [{curveNumber: 0, pointNumber: 0}])")
     assert CASE in page.text_content("#goodput .hovertext")
-    page.select_option("#view", "traffic.channels 2")
-    assert f"{CASE}, traffic.channels 2" in page.inner_text("#bytes .row")
+    page.select_option("#view", "2 channels")
+    assert f"{CASE}, 2 channels" in page.inner_text("#bytes .row")
+    page.select_option("#tradeoff-view", "5 channels")
+    assert page.locator("#tradeoff .point").count() == 1
     page.click("#legend button[aria-pressed]")
     assert page.locator(".point, .row").count() == 0
 

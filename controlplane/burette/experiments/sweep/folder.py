@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -39,8 +39,13 @@ class PlannedPoint(BaseModel):
             value = value.get(name, {})
         return "unset" if value == {} else value
 
+    def describe(self, key: str) -> str:
+        value = self.setting(key)
+        short = {"base": self.base, "traffic.channels": f"{value} channels"}
+        return short.get(key, f"{key} {value}")
+
     def label(self, without: str = "") -> str:
-        values = [f"{key} {self.setting(key)}" for key in self.axes if key != without]
+        values = [self.describe(key) for key in self.axes if key != without]
         return ", ".join(filter(None, [self.case, *values]))
 
 
@@ -68,8 +73,12 @@ class Record(BaseModel):
     error: str | None = None
 
     @property
+    def figures(self) -> dict[str, Any]:
+        return self.run or {}
+
+    @property
     def valid(self) -> bool:
-        return bool(self.run and self.run["valid"])
+        return bool(self.figures.get("valid"))
 
     @property
     def faults(self) -> list[str]:
@@ -80,14 +89,23 @@ class Record(BaseModel):
         return f"{self.key}-{self.attempt}.json"
 
 
-def write_whole(path: Path, text: str) -> None:
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
     """Whenever the process is killed, the file is either the old one or the new one."""
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("w", encoding="utf-8", newline="") as file:
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    with replacing(path) as file:
         file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def read_stored(model: type[Stored], path: Path) -> Stored:
@@ -102,16 +120,21 @@ def read_stored(model: type[Stored], path: Path) -> Stored:
 def read_records(folder: Path, keys: set[str]) -> Iterator[Record]:
     """The attempts at these runs, in the order of their numbers. Any others are stale."""
     found = {
-        path.name: path
+        path.name
         for place in (INBOX, RUNS)
         for path in (folder / place).glob("*-*.json")
         if path.name.partition("-")[0] in keys
     }
     for name in sorted(found, key=lambda name: (len(name), name)):
-        try:
-            yield read_stored(Record, found[name])
-        except FileNotFoundError:  # a sweep that is under way has just taken it from the inbox
-            yield read_stored(Record, folder / RUNS / name)
+        yield read_record(folder, name)
+
+
+def read_record(folder: Path, file_name: str) -> Record:
+    # In this order, since a sweep that is under way may move it at any moment.
+    try:
+        return read_stored(Record, folder / INBOX / file_name)
+    except FileNotFoundError:
+        return read_stored(Record, folder / RUNS / file_name)
 
 
 def store(folder: Path, record: Record) -> bool:

@@ -28,6 +28,7 @@ const BYTE_PARTS = {
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
+const narrow = matchMedia("(max-width: 760px)");
 const distinct = (values) => [...new Set(values)];
 const families = distinct(data.series.map((series) => series.family));
 const joined = (...words) => words.filter(Boolean).join(", ");
@@ -152,22 +153,35 @@ function drawMeasure(id, key, unit, { rangemode = "tozero", ceiling = null } = {
 }
 
 function drawTradeoff() {
-  const traces = shownSeries().map((series) => {
-    const points = series.points.filter((point) => point.measures.data_delay_p95_s);
+  const view = views[byId("tradeoff-view").selectedIndex - 1];
+  const curves = new Map();
+  for (const point of shownPoints().sort((a, b) => a.order - b.order)) {
+    if (!point.measures.data_delay_p95_s || (view !== undefined && point.view !== view)) continue;
+    const name = joined(point.series.mode, point.curve);
+    curves.set(name, [...(curves.get(name) ?? []), point]);
+  }
+  const traces = [...curves].map(([name, points]) => {
+    const { series } = points[0];
     const delays = points.map((point) => point.measures.data_delay_p95_s);
     const rates = points.map((point) => point.measures.goodput_bps);
     const texts = points.map((p, n) => [p.name, `${withSpread(rates[n])} Mb/s at ${withSpread(delays[n])} ms`]);
-    const trace = markedLine(series, delays.map((delay) => delay.mean), rates, texts);
-    trace.marker.size = 10;
-    trace.line.width = 1;
-    return { ...trace, error_x: errorBars(delays, series.color) };
+    return {
+      ...markedLine(series, delays.map((delay) => delay.mean), rates, texts),
+      name: literal(name),
+      error_x: errorBars(delays, series.color),
+      marker: { color: series.color, symbol: points.map((point) => point.series.symbol), size: 10 },
+      mode: points.length === 1 ? "markers" : points.length <= 6 ? "lines+markers+text" : "lines+markers",
+      text: points.map((point) => literal(point.mark)),
+      textposition: "bottom right",
+      textfont: { color: series.color, size: 11 },
+    };
   });
   // Without a least span, a millisecond between two modes would fill the chart.
   const around = (values) => ({ include: [0.95 * Math.min(...values), 1.05 * Math.max(...values)] });
   plot("tradeoff", traces,
     { title: "p95 data delay, ms", autorangeoptions: around(traces.flatMap((trace) => trace.x)) },
     { title: "goodput, Mb/s", autorangeoptions: around(traces.flatMap((trace) => trace.y)) },
-    { height: 380 });
+    { height: 400, showlegend: !narrow.matches, legend: { itemclick: false, itemdoubleclick: false } });
 }
 
 function drawOverTime(id, points, key, unit, rangemode = "tozero") {
@@ -185,7 +199,7 @@ function drawOverTime(id, points, key, unit, rangemode = "tozero") {
 function drawCompletion(points) {
   const traces = points.map(({ series, name, completion }) => markedLine(
     series,
-    completion.map((size) => size.decade),
+    completion.map((size) => size.place),
     completion.map((size) => size.p50_s),
     completion.map((size) => [
       name,
@@ -193,10 +207,10 @@ function drawCompletion(points) {
       `${size.flows} flows`,
     ]),
   ));
-  const sizes = new Map(points.flatMap((point) => point.completion).map((size) => [size.decade, size.from]));
+  const sizes = new Map(points.flatMap((point) => point.completion).map((size) => [size.place, literal(size.size)]));
   const ticks = { tickvals: [...sizes.keys()], ticktext: [...sizes.values()], zeroline: false };
   const seconds = [0.01, 0.1, 1, 10, 100, 1000].flatMap((power) => [power, 2 * power, 5 * power]);
-  plot("completion", traces, { title: "flow size, from", ...ticks }, { title: "seconds", type: "log", tickvals: seconds });
+  plot("completion", traces, { title: "flow size", ...ticks }, { title: "seconds", type: "log", tickvals: seconds });
 }
 
 function drawBytes(points) {
@@ -260,10 +274,13 @@ function addLegend() {
 }
 
 const views = distinct(shownPoints().sort((a, b) => a.x - b.x).map((point) => point.view));
-byId("view").append(...views.map((view) => element("option", { textContent: view || "the file's own link" })));
+for (const [id, redraw] of [["view", drawCloserLook], ["tradeoff-view", drawTradeoff]]) {
+  byId(id).append(...views.map((view) => element("option", { textContent: view || "the file's own link" })));
+  byId(id).onchange = redraw;
+  byId(id).parentElement.hidden = views.length < 2;
+}
 byId("view").selectedIndex = data.axis ? Math.floor(views.length / 2) : 0;
-byId("view").onchange = drawCloserLook;
-byId("chooser").hidden = views.length < 2;
+narrow.onchange = draw;
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 addLegend();
 draw();

@@ -27,8 +27,8 @@ def chart_data(study: Study) -> dict[str, Any]:
     axis = _common_axis([group.point for group in groups])
     series: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for group in groups:
-        along = axis or next(reversed(_numeric_axes(group.point)), "")
-        series[group.point.label(without=along), group.point.mode].append(_point(group, axis))
+        family = group.point.label(without=axis or _other_axis(group.point, axis))
+        series[family, group.point.mode].append(_point(study, group, axis))
     if axis:
         for points in series.values():
             points.sort(key=lambda point: point["x"])
@@ -64,17 +64,26 @@ def _common_axis(points: list[PlannedPoint]) -> str:
     return next(iter(loads + shared), "")
 
 
+def _other_axis(point: PlannedPoint, axis: str) -> str:
+    return next((key for key in reversed(_numeric_axes(point)) if key != axis), "")
+
+
 def _axis_title(axis: str, point: PlannedPoint) -> str:
     if axis == "traffic.channels":
         return "load, channels"
     return ", ".join(filter(None, [axis, _position(point, axis)[1]]))
 
 
-def _point(group: Group, axis: str) -> dict[str, Any]:
-    point, first = group.point, group.runs[0]
+def _point(study: Study, group: Group, axis: str) -> dict[str, Any]:
+    point, first = group.point, study.in_full(group.valid[0]).figures
+    # Goodput is traded for delay along such a setting as the queue, and less so along the load.
+    traded = _other_axis(point, axis) or (axis if axis in point.axes else "")
     return {
         "label": point.label(),
-        "view": f"{axis} {point.setting(axis)}" if axis else point.base,
+        "view": point.describe(axis) if axis else point.base,
+        "curve": point.label(without=traded),
+        "mark": traded and str(point.setting(traded)),
+        "order": _position(point, traded)[0] if traded else 0,
         "x": _position(point, axis)[0] if axis else None,
         "link_mbps": _position(point, "link.rate")[0],
         "measures": {key: _scaled(group.spread(key), by) for key, by in _MEASURES.items()},
@@ -104,14 +113,19 @@ def _completion(group: Group) -> list[dict[str, Any]]:
             classes[entry["least_bytes"]].append(entry)
     return [
         {
-            "from": SIZE.format(least),
-            "decade": len(str(least)),
+            "size": _size_class(entries[0]),
+            "place": place,
             "flows": sum(entry["flows"] for entry in entries),
             **{key: _scaled(spread(e[key] for e in entries), 1) for key in ("p50_s", "p95_s")},
         }
-        for least, entries in sorted(classes.items())
+        for place, (_, entries) in enumerate(sorted(classes.items()))
         if any(entry["flows"] for entry in entries)
     ]
+
+
+def _size_class(entry: dict[str, Any]) -> str:
+    below = entry["below_bytes"]
+    return f"< {SIZE.format(below)}" if below else f"≥ {SIZE.format(entry['least_bytes'])}"
 
 
 def _scaled(found: Spread | None, scale: float) -> dict[str, float | None] | None:
