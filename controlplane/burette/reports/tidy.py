@@ -31,6 +31,7 @@ def save_tables(study: Study, folder: Path) -> None:
         "invalid": lambda: (_run_row(g, r) | {"faults": "; ".join(r.faults)} for g, r in invalid),
         "summary": lambda: (row for group in study.groups for row in _summary_rows(group, axes)),
         "completion": lambda: _nested_rows(valid, "completion", axes),
+        "commands": lambda: _nested_rows(valid, "commands", axes),
     }
     (folder / _TIMELINE_FILE).unlink(missing_ok=True)
     for name, rows in tables.items():
@@ -112,7 +113,8 @@ def _nested_rows(pairs: Iterable[tuple[Group, Record]], key: str, axes: set[str]
     for group, record in pairs:
         place = {"run": record.key, **_names(group), "seed": record.seed, **_settings(group, axes)}
         for entry in record.figures.get(key, ()):
-            yield place | entry
+            # A command has a name of its own.
+            yield place | {f"{key}.{k}" if k in place else k: value for k, value in entry.items()}
 
 
 def _save(path: Path, rows: Callable[[], Iterable[Row]]) -> None:
