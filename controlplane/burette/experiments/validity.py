@@ -30,7 +30,9 @@ _STACK_FAULTS = {
     "TcpExtListenDrops": "a server's backlog dropped {count} connections",
     "TcpExtTCPMemoryPressures": "TCP ran short of memory; raise net.ipv4.tcp_mem",
     "TcpExtTCPAbortOnMemory": "TCP gave {count} connections up; raise net.ipv4.tcp_max_orphans",
-    "UdpRcvbufErrors": "full UDP sockets dropped {count} datagrams; raise net.core.rmem_max",
+    "UdpRcvbufErrors": (
+        "full UDP sockets dropped {count} datagrams; raise net.core.rmem_max and rmem_default"
+    ),
 }
 
 

@@ -48,11 +48,13 @@ def test_commands_cross_the_link_and_leave_their_output_and_status(burette, scen
         "import signal, socket, sys\n"
         "signal.signal(signal.SIGTERM, lambda *_: sys.exit('last words'))\n"
         "listener = socket.create_server(('', 80))\n"
+        "open('listening', 'w')\n"
         "listener.accept()[0].sendall(open('page', 'rb').read())\n"
         "signal.pause()\n"
     )
     (path.parent / "client.py").write_text(
-        "import socket, sys\n"
+        "import os, socket, sys, time\n"
+        "while not os.path.exists('listening'): time.sleep(0.01)\n"
         "print(socket.create_connection((sys.argv[1], 80)).makefile().read(), end='')\n"
     )
     done = burette("run", path, "--mode=pep", "--json", "--out=out")
