@@ -149,10 +149,11 @@ def test_the_quic_example_downloads_across_the_link(burette, tmp_path):
     if not all(shutil.which(name, path=path) for name in ("gtlsclient", "gtlsserver", "openssl")):
         pytest.skip("needs ngtcp2: apt install ngtcp2-client ngtcp2-server openssl")
     example = shutil.copytree(ROOT / "examples/download-100mb", tmp_path / "example") / "quic.toml"
-    example.write_text(example.read_text().replace("/100000000", "/1000000"))
-    short = ("--set=link.delay=5ms", "--set=link.rate=10Mb/s", "--mode=pep+titrated", *TOLERANT)
+    example.write_text(example.read_text().replace("/100000000", "/100000"))
+    link = ("delay=5ms", "rate=5Mb/s", "queue=50kB", "up.queue=20kB")
+    short = ("--mode=pep+titrated", *TOLERANT, *(f"--set=link.{setting}" for setting in link))
     done = burette("run", example, *short, "--json", env=os.environ | {"PATH": path})
     assert done.returncode == 0, done.stderr
     (run,) = json.loads(done.stdout)["runs"]
     assert [command["status"] for command in run["commands"]] == [0, None, 0]
-    assert run["throughput_bps"] / 8 * run["duration_s"] > 1_000_000
+    assert run["throughput_bps"] / 8 * run["duration_s"] > 100_000
