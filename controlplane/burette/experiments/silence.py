@@ -8,6 +8,7 @@ from burette.testbed.traffic import Sample
 # How unlikely a silence must be. A sweep has thousands of runs, and each has many servers.
 _CHANCE = 1e-7
 _SYN_RETRY_S = 1.0
+_TELLING_PROBES = 50
 
 
 class SilenceWatch:
@@ -25,13 +26,14 @@ class SilenceWatch:
                 self._last_served[host] = sample
         self._last = sample
 
-    def faults(self, probes_lost: int) -> list[str]:
+    def faults(self, probes_sent: int, probes_lost: int) -> list[str]:
         last = self._last
         if not any(server.served_flows for server in last.servers):
             # Requests are as small as probes, so a link that lost no probe is not to blame.
+            is_clean = probes_sent >= _TELLING_PROBES and not probes_lost
             waited_s = last.time_s - self._first.time_s
             asked = sum(server.asked_flows for server in last.servers)
-            if asked > 1 and not probes_lost and waited_s > 2 * self._patience_s:
+            if asked > 1 and is_clean and waited_s > 2 * self._patience_s:
                 return [f"every server was silent: none of {asked} flows was served"]
         faults = []
         for host, address in enumerate(self._addresses):

@@ -46,6 +46,7 @@ class _Period:
     data_delays: Histogram
     tallies: Tallies
     stacks: Counter[str]
+    skew_s: float  # the longer time that it took to read them all at one end
 
 
 def expected_seconds(scenario: Scenario) -> float:
@@ -84,12 +85,15 @@ class _Sampler:
         self.silence = SilenceWatch(list(world_delays(scenario)), first, scenario.longest_rtt)
 
     def until(self, end_s: float) -> Iterator[Sample]:
-        while (left_s := end_s - time.monotonic()) > 0:
-            time.sleep(min(left_s, _SAMPLE_INTERVAL_S))
+        """The last sample is from that time or later, however long this process is held up."""
+        while True:
+            self._report(Progress(time.monotonic() - self.began_s, self.goodput_bps))
+            time.sleep(min(max(end_s - time.monotonic(), 0), _SAMPLE_INTERVAL_S))
             sample = self._traffic.sample()
             self.silence.add(sample)
             yield sample
-            self._report(Progress(sample.time_s - self.began_s, self.goodput_bps))
+            if sample.time_s >= end_s:
+                return
 
 
 def _experiment(
@@ -120,7 +124,9 @@ def _experiment(
         for sample in sampler.until(time.monotonic() + _cool_down_s(scenario)):
             period.timeline.add_answers(sample)
 
-        faults = sampler.silence.faults(period.timeline.whole().probes_lost)
+        faults = sampler.silence.faults(
+            period.timeline.probes_sent, period.timeline.whole().probes_lost
+        )
         faults += validity.stack_faults(stack_counters(network))
         memory_bytes = peak_resident_bytes(traffic.pid)
         traffic.close()
@@ -149,10 +155,11 @@ def _measure(
     chain.start_timetables()
     if settings.bulk:
         traffic.start_bulk_flow()
+    skew_s = time.monotonic() - first.time_s
     commands.start_clients()
     may_end_early = (settings.bulk or scenario.commands.client) and not settings.has_background
 
-    for sample in sampler.until(max(first.time_s + settings.duration, time.monotonic() + 0.01)):
+    for sample in sampler.until(first.time_s + settings.duration):
         timeline.add(sample, observables.link_sample(chain.bottleneck()))
         received_bytes = sample.total_bytes - first.total_bytes
         sampler.goodput_bps = 8 * received_bytes / (sample.time_s - first.time_s)
@@ -162,7 +169,9 @@ def _measure(
 
     tallies = traffic.take_tallies()
     data_delays = chain.host.take_histogram(DATA_DELAY)
-    return _Period(timeline, watch.finish(), data_delays, tallies, stack_counters(network) - stacks)
+    report = watch.finish()
+    skew_s = max(skew_s, time.monotonic() - timeline.last.time_s)
+    return _Period(timeline, report, data_delays, tallies, stack_counters(network) - stacks, skew_s)
 
 
 def _summarize(
@@ -182,6 +191,7 @@ def _summarize(
         *survey.faults,
         *faults,
         *validity.wait_faults(waits, scenario.host.tolerance),
+        *validity.skew_faults(period.skew_s, whole.end_s, scenario.host.tolerance),
         *validity.udp_faults(udp_bytes, whole.end_s, scenario.traffic.udp, scenario.host.tolerance),
     ]
     if last.congestion_control not in ("", scenario.traffic.cc):
@@ -210,7 +220,7 @@ def _summarize(
         data_delay_p50_s=percentile_s(period.data_delays, 50),
         data_delay_p95_s=percentile_s(period.data_delays, 95),
         data_delay_p99_s=percentile_s(period.data_delays, 99),
-        probes_sent=last.probes_sent - first.probes_sent,
+        probes_sent=timeline.probes_sent,
         probes_lost=whole.probes_lost,
         **observables.flow_figures(first, last, period.tallies.completion_times),
         starved_channels=period.tallies.starved_channels,

@@ -47,6 +47,10 @@ class Timeline:
         self._slices = [_Slice(first, first)]
         self._rtts_s = array("f")  # by probe, from the first of the period; NaN until answered
 
+    @property
+    def probes_sent(self) -> int:
+        return len(self._rtts_s)
+
     def add(self, sample: Sample, link: LinkSample) -> None:
         """Extends the period to this sample."""
         self._rtts_s.extend([math.nan] * (sample.probes_sent - self.last.probes_sent))

@@ -73,6 +73,12 @@ def udp_faults(sent_bytes: int, seconds: float, udp: Udp, tolerance_s: float) ->
     return [f"the generator fell behind: it offered {offered} of UDP, not {RATE.format(udp.rate)}"]
 
 
+def skew_faults(skew_s: float, seconds: float, tolerance_s: float) -> list[str]:
+    if skew_s <= max(2 * STALL_FACTOR * tolerance_s, seconds / 100):
+        return []
+    return [f"the counters cover different periods: reading them took {skew_s * 1e3:.0f} ms"]
+
+
 def stack_faults(counters: Mapping[str, int]) -> list[str]:
     return [
         f"the {host} host was overloaded: {message.format(count=count)}"

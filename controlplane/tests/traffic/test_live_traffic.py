@@ -5,6 +5,7 @@ import re
 import signal
 import time
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from pyroute2 import IPRoute
@@ -16,7 +17,7 @@ from burette.settings.traffic import World
 from burette.testbed.chain import running_chain
 from burette.testbed.isolation import run_isolated
 from burette.testbed.namespaces import set_sysctl
-from burette.testbed.traffic import TrafficGenerator
+from burette.testbed.traffic import Sample, TrafficGenerator
 
 pytestmark = pytest.mark.realtime
 
@@ -83,13 +84,17 @@ def test_udp_at_twice_the_rate_of_a_lossy_crowded_link_is_a_valid_result():
 def staged(faulty, scenario, report):
     """Runs in the testbed's own process, with some of its parts replaced."""
     vars(tcp).update(faulty)
-    return tcp._experiment(scenario, Mode.PLAIN, None, report)
+    return tcp._experiment(scenario, Mode.PLAIN, None, None, report)
 
 
 def faults_of(*overrides, **faulty):
     run = run_isolated(partial(staged, faulty, scenario_with(*CHANNELS, *overrides)))
     assert not run.valid
     return "\n".join(run.faults)
+
+
+def sample_now():
+    return Sample(time.monotonic())
 
 
 def chain_without_world_delay(scenario, *arguments, **options):
@@ -122,6 +127,15 @@ class HasNoBacklog(TrafficGenerator):
         super().__init__(network, scenario)
 
 
+def test_a_held_up_controller_still_measures_the_whole_period():
+    sampler = tcp._Sampler(SimpleNamespace(sample=sample_now), scenario_with(), lambda _: None)
+    end_s = time.monotonic() + 0.15
+    for sample in sampler.until(end_s):
+        last_s = sample.time_s
+        time.sleep(0.1)
+    assert last_s >= end_s
+
+
 def test_a_server_that_is_cut_off_voids_the_run():
     faults = faults_of("traffic.channels=30", "traffic.duration=2s", TrafficGenerator=LosesAServer)
     assert "server 198.18.1.3 was silent" in faults
@@ -139,6 +153,7 @@ def test_a_generator_that_leaves_ready_sockets_waiting_voids_the_run():
     faults = faults_of(*load, "host.tolerance=5ms", TrafficGenerator=Freezes)
     assert "ready sockets waited over 20 ms" in faults
     assert "of UDP, not 1 Mb/s" in faults
+    assert "the counters cover different periods" in faults
 
 
 def test_a_kernel_that_turns_connections_away_voids_the_run():

@@ -8,7 +8,7 @@ from support import MS
 
 from burette.experiments.silence import SilenceWatch
 from burette.experiments.survey import survey_faults
-from burette.experiments.validity import stack_faults, udp_faults, wait_faults
+from burette.experiments.validity import skew_faults, stack_faults, udp_faults, wait_faults
 from burette.settings.loading import load_scenario
 from burette.testbed.traffic import Sample, ServerTally
 
@@ -40,7 +40,7 @@ def silence_faults(channels, seed, loses, is_dead=lambda server, time_s: False, 
                 event = (time_s + RTT_S * chance.paretovariate(1), 0, 0)
             heapq.heapreplace(events, event)
         watch.add(sample(second))
-    return watch.faults(probes_lost)
+    return watch.faults(3000, probes_lost)
 
 
 @pytest.mark.parametrize("channels", [25, 500])
@@ -77,7 +77,7 @@ def test_silence_of_all_servers_is_a_fault_only_if_the_probes_got_through():
 def test_a_refused_connection_is_a_silent_server():
     watch = SilenceWatch(["a"], Sample(0, servers=(ServerTally(),)), RTT_S)
     watch.add(Sample(1, servers=(ServerTally(asked_flows=3, refused_flows=2),)))
-    assert watch.faults(0) == ["server a was silent: it refused 2 connections"]
+    assert watch.faults(50, 0) == ["server a was silent: it refused 2 connections"]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,13 @@ def test_the_bare_rtt_is_held_against_the_settings(rtt_s, overrides, fault):
 def test_a_slow_generator_voids_the_run(waits, fault):
     faults = wait_faults(waits, tolerance_s=0.005)
     assert [line.partition(": ")[2] for line in faults] == ([fault] if fault else [])
+
+
+def test_slow_readings_void_only_a_period_that_they_would_distort():
+    assert skew_faults(0.19, 5, 0.005) == skew_faults(5, 600, 0.005) == []
+    assert skew_faults(0.3, 20, 0.005) == [
+        "the counters cover different periods: reading them took 300 ms"
+    ]
 
 
 def test_udp_below_its_rate_voids_the_run():
