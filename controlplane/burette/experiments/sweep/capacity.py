@@ -18,8 +18,10 @@ _SWITCH_CORES = 1.0
 def cost_in_cores(scenario: Scenario, mode: Mode) -> float:
     """What a whole testbed takes. A faster link has larger batches, so costs less for each bit."""
     rate_bps = max(direction.peak_rate for direction in scenario.directions.values())
+    channels = scenario.traffic.channels
     stages = 1 + 0.15 * mode.codes + 0.2 * mode.titrates + 0.25 * mode.splits
-    cores: float = 0.13 * (rate_bps / 16e6) ** 0.6 * stages + scenario.traffic.channels / 20_000
+    small_packets = 0.55 * min(channels / 500, 1)
+    cores: float = 0.13 * (rate_bps / 16e6) ** 0.6 * (stages + small_packets) + channels / 20_000
     if mode.titrates and scenario.titrator.target == "bmv2":
         cores += _SWITCH_CORES
     return max(cores, _LEAST_CORES)
