@@ -22,9 +22,12 @@ NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -no
 build: $(VENV)/.burette
 
 demo: build
-	@echo; echo "1. On a lossy link, TCP takes every loss for congestion. Coding hides the losses."; echo
+	@rm -rf build/demo
+	@echo; echo "1. Adaptive mode has the goodput of a large queue at the delay of a small one."; echo
+	@burette sweep examples/island.toml --jobs 3 --retries 0 --out build/demo/island
+	@echo; echo "2. On a lossy link, TCP takes every loss for congestion. Coding hides the losses."; echo
 	@burette run examples/lossy.toml --mode plain --mode coded --out build/demo/lossy
-	@echo "2. On a clean link, fixed coding wastes capacity. The titrator sends only needed repair."; echo
+	@echo "3. On a clean link, fixed coding wastes capacity. The titrator sends only needed repair."; echo
 	@burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
 
 test: lint

@@ -23,8 +23,8 @@ ETHERNET = Ether(src="02:00:00:00:00:0a", dst="02:00:00:00:00:0b")
 ADDRESSES = {"src": "192.0.2.1", "dst": "192.0.2.2"}
 
 
-def cross(frames, expected, command="emulate"):
-    return run_isolated(partial(wired.raw_frames, command, frames, expected))
+def cross(frames, expected, command="emulate", options=()):
+    return run_isolated(partial(wired.raw_frames, command, options, frames, expected))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -95,6 +95,14 @@ def test_the_rtl_titrator_alone_passes_only_the_repair_that_is_needed():
     arrived, summary = cross(frames, 4, command="titrate")
     assert arrived == [*needed, other]
     assert summary["links"]["down"]["repair_dropped_refused_packets"] == 1
+
+
+def test_an_adaptive_titrator_ranks_traffic_that_is_not_coded():
+    frames = [bytes(ETHERNET / IP(**ADDRESSES) / UDP(dport=9) / bytes(1400))] * 100
+    options = ("--mode=adaptive", "--set=link.rate=100Mb/s")
+    arrived, summary = cross([(NO_OFFLOAD, f) for f in frames], 100, "titrate", options)
+    assert arrived == frames
+    assert 70 < summary["links"]["down"]["expressed_packets"] < 100  # 110 kB of 143
 
 
 @pytest.mark.parametrize(

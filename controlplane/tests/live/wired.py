@@ -93,9 +93,9 @@ def udp_segments(family, content, segment_bytes, _):
     return datagrams, summary
 
 
-def raw_frames(command, frames, expected, _):
+def raw_frames(command, options, frames, expected, _):
     """Each frame comes with the fields of its virtio_net_hdr. Returns what reached the island."""
-    with between_hosts(command) as (network, summary):
+    with between_hosts(command, *options) as (network, summary):
         sender, receiver = packet_socket(network.world), packet_socket(network.island)
         sender.setsockopt(_SOL_PACKET, _PACKET_VNET_HDR, 1)
         receiver.setsockopt(_SOL_PACKET, _PACKET_AUXDATA, 1)

@@ -45,7 +45,7 @@ def cable(upstream, name, host, ipv4, ipv6):
 
 
 @contextmanager
-def network(folder, outer):
+def network(folder, outer, *options):
     with ExitStack() as stack:
         customer, world, router, island = spaces = [Namespace() for _ in range(4)]
         for namespace in spaces:
@@ -63,7 +63,9 @@ def network(folder, outer):
         (folder / "world.toml").write_text("[coding]\nrepair = 5\n")
 
         def end(namespace, name, *arguments):
-            process = EndProcess(namespace, [*arguments, f"--key-file={key_file}"], folder / name)
+            process = EndProcess(
+                namespace, [*arguments, *options, f"--key-file={key_file}"], folder / name
+            )
             return stack.enter_context(closing(process))
 
         yield SimpleNamespace(
@@ -269,3 +271,13 @@ def operate(folder, _progress):
         status = os.waitid(os.P_PID, command_pid, os.WEXITED | os.WNOWAIT).si_status
         seen["ending"] = status, "Traceback" in world.log.read_text(), is_alive(dataplane)
         return seen
+
+
+def adapt(folder, _):
+    with network(folder, 4, "--mode=adaptive", "--set=link.rate=50Mb/s") as net:
+        bring_up(net)
+        intact = [transfer(net, 4, 500_000)[0]]
+        net.world.change("link.rate=80Mb/s")
+        intact.append(transfer(net, 6, 500_000)[0])
+        wait_until(lambda: net.world.status()["counters"]["governor.heard_reports"])
+        return intact, net.world.status()

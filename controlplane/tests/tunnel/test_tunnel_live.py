@@ -118,6 +118,13 @@ def test_a_soak_that_is_stopped_at_once_still_gives_its_verdict(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_adaptive_mode_needs_only_the_rate_and_takes_a_new_one(tmp_path):
+    intact, status = run_isolated(partial(live_tunnel.adapt, tmp_path))
+    assert intact == [True, True]
+    assert (status["adaptive"], status["rate_bps"]) == (True, 80e6)
+    assert status["counters"]["titrator.expressed_packets"] > 0
+
+
 def test_a_short_soak_passes(burette):
     result = burette("soak", "--duration=6s", "--rate=20Mb/s", "--json")
     report = json.loads(result.stdout)
