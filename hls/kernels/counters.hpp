@@ -49,8 +49,9 @@ struct DecoderCounters {
 struct GovernorCounters {
   std::uint64_t sent_reports;
   std::uint64_t heard_reports;
-  std::uint64_t unused_reports;
+  std::uint64_t refused_reports;
   std::uint64_t lost_packets;
+  std::uint64_t overflowed_packets;
   std::uint64_t code_generation;
   std::uint64_t code_repair;
   std::uint64_t estimated_loss_ppm;

@@ -67,7 +67,10 @@ class Encoder {
   template <class Out>
   void change(const EncoderSettings& settings, std::uint64_t now_ns, Out& out) {
     advance(now_ns, out);
-    if (dealt_ != 0) close(out);
+    const bool goes_on = settings.seamless && settings.interleave == settings_.interleave &&
+                         index_ < settings.generation_size;
+    if (dealt_ != 0 && !goes_on) close(out);
+    if (settings.repair_pace_bps != settings_.repair_pace_bps) paced_ns_ = 0;
     settings_ = settings;
     send_due(now_ns_, out);
   }
@@ -97,6 +100,7 @@ class Encoder {
   static constexpr std::uint32_t kHistoryBeats = 512;
   static constexpr std::uint32_t kSymbols = 2 * kMaxBlockPackets;
   static constexpr std::uint32_t kGenerations = 1024;
+  static constexpr unsigned kEnvelopeBytes = 64;  // about what the link adds to a repair's body
   static_assert(kHistoryBeats + kMaxBlockPackets * kMaxSymbolBeats <= kStoreBeats);
 
   struct Generation {
@@ -176,7 +180,8 @@ class Encoder {
                                      symbol_count_ - dealt_ + i, block_start_};
       counters_.short_generations += size < settings_.generation_size;
     }
-    if (width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0) {
+    if (width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0 &&
+        settings_.repair_pace_bps == 0) {
       finish(0, Send<Out>{*this, out});
     } else {
       queue_repair(width, out);
@@ -214,7 +219,7 @@ class Encoder {
       const std::uint64_t each_ns = std::min(settings_.timeout_ns, kNeverNs / kMaxDeferGenerations);
       wait_ns = std::max(wait_ns, settings_.defer_generations * each_ns);
     }
-    return std::max(now_ns_, after(first.closed_ns, wait_ns));
+    return std::max({now_ns_, paced_ns_, after(first.closed_ns, wait_ns)});
   }
 
   template <class Out>
@@ -233,6 +238,10 @@ class Encoder {
   void send_first(Out& out) {
     const RepairQueue::Packet packet = queue_.first();
     Send<Out>{*this, out}(packet.header, packet.symbol.body_bytes, queue_.pop());
+    if (settings_.repair_pace_bps != 0) {
+      const std::uint64_t bytes = packet.symbol.body_bytes + kEnvelopeBytes;
+      paced_ns_ = after(now_ns_, bytes * 8'000'000'000 / settings_.repair_pace_bps);
+    }
   }
 
   // Makes the repair of one generation of the block that is closing.
@@ -279,6 +288,7 @@ class Encoder {
   std::uint16_t sequence_;
   Header uncoded_;  // of the next uncoded packet
   std::uint64_t now_ns_ = 0;
+  std::uint64_t paced_ns_ = 0;  // when the next repair packet may leave
   std::uint64_t symbol_count_ = 0;
 
   // The open block: dealt_ = index_ * interleave + turn_.

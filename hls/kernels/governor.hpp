@@ -7,6 +7,7 @@
 
 #include "kernels/counters.hpp"
 #include "kernels/loss_gauge.hpp"
+#include "kernels/queue_gauge.hpp"
 #include "kernels/settings.hpp"
 
 namespace burette::codec {
@@ -15,7 +16,8 @@ namespace burette::codec {
 struct Report {
   std::uint32_t serial;
   std::uint32_t echoed_serial;
-  std::uint32_t echoed_packets;  // received up to and with that report
+  std::uint32_t echoed_packets;  // received before that report
+  std::uint32_t echo_clock_us;   // when it was heard
   std::uint32_t echo_held_us;
   std::uint32_t wait_us;  // 0 from an end that only answers
   std::uint32_t pace_kbps;
@@ -51,37 +53,36 @@ class Governor {
     return {serial_,
             heard_serial_,
             heard_packets_,
+            microseconds(heard_ns_),
             static_cast<std::uint32_t>(std::min<std::uint64_t>(held_us, UINT32_MAX)),
             static_cast<std::uint32_t>(rate_bps_ == 0 ? 0 : wait_ns() / 1000),
             static_cast<std::uint32_t>(rate_bps_ * 11 / 10'000)};
   }
 
-  void hear(const Report& report, std::uint64_t now_ns) {
+  // False if the report is not believed: the peer echoes our serials, and this one does not.
+  bool hear(const Report& report, std::uint64_t now_ns) {
+    const std::uint32_t back = serial_ - report.echoed_serial;
+    if (back < std::min<std::uint64_t>(counters_.sent_reports, kAsked)) {
+      wary_until_ns_ = now_ns + kWaryNs;
+    } else if (now_ns < wary_until_ns_) {
+      ++counters_.refused_reports;
+      return false;
+    }
     ++counters_.heard_reports;
     heard_serial_ = report.serial;
     heard_packets_ = received_packets_;
     heard_ns_ = now_ns;
-    if (rate_bps_ == 0) return;
-    // An echo counts once, and only if it is of a report that is out and newer than the last.
-    const std::uint32_t back = serial_ - report.echoed_serial;
-    if (back >= unanswered_) return void(++counters_.unused_reports);
-    unanswered_ = back;
-    const Asked& asked = asked_[report.echoed_serial % kAsked];
-    const std::uint64_t back_ns = asked.time_ns + std::uint64_t{1000} * report.echo_held_us;
-    const std::uint64_t rtt_ns = now_ns - std::min(back_ns, now_ns);
-    rtt_ns_ = answered_ ? (7 * rtt_ns_ + rtt_ns) / 8 : rtt_ns;
-    if (answered_) {
-      sample(asked.packets - answered_sent_, report.echoed_packets - answered_received_, now_ns);
+    // An echo counts once, and only if it is newer than the last.
+    if (rate_bps_ != 0 && back < unanswered_) {
+      unanswered_ = back;
+      learn(report, now_ns);
     }
-    answered_ = true;
-    answered_sent_ = asked.packets;
-    answered_received_ = report.echoed_packets;
-    choose_code();
+    return true;
   }
 
   // For the encoder. Its threshold is above every packet while the link is clean.
   [[nodiscard]] const EncoderSettings& code() const { return code_; }
-  [[nodiscard]] bool is_coding() const { return !loss_.clean; }
+  [[nodiscard]] bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
   // For the decoder, from a report whose `wait_us` is not 0.
   static DecoderSettings delivery(const Report& report) {
@@ -101,8 +102,12 @@ class Governor {
  private:
   static constexpr std::uint64_t kMillisecondNs = 1'000'000;
   static constexpr std::uint64_t kLongestWaitNs = 500 * kMillisecondNs;
+  static constexpr std::uint64_t kWaryNs = 3000 * kMillisecondNs;
+  // A link that loses one packet in a thousand passes this many once in 3,600 tries.
+  static constexpr std::uint64_t kCleanPackets = 8192;
   static constexpr std::uint32_t kAsked = 256;
   static constexpr std::uint32_t kLargestSample = 1 << 22;
+  static constexpr std::uint64_t kTerrestrialRttNs = 100 * kMillisecondNs;  // a guess
   static constexpr unsigned kWindowRtts = 6;
   static constexpr unsigned kShortGeneration = 8;
   // Above a bare TCP acknowledgement, whose loss does no harm, and below a SYN.
@@ -117,18 +122,63 @@ class Governor {
     return bytes * 8'000'000'000 / rate_bps_;
   }
 
-  // Losing over half is an outage or a restarted peer, and no code would have helped.
-  void sample(std::uint32_t sent, std::uint32_t received, std::uint64_t now_ns) {
+  static std::uint32_t microseconds(std::uint64_t time_ns) {
+    return static_cast<std::uint32_t>(time_ns / 1000);
+  }
+
+  void learn(const Report& report, std::uint64_t now_ns) {
+    const Asked& asked = asked_[report.echoed_serial % kAsked];
+    const std::uint64_t back_ns = asked.time_ns + std::uint64_t{1000} * report.echo_held_us;
+    const std::uint64_t rtt_ns = now_ns - std::min(back_ns, now_ns);
+    rtt_ns_ = answered_ ? (7 * rtt_ns_ + rtt_ns) / 8 : rtt_ns;
+    const std::uint64_t queued_ns =
+        queue_.add(report.echo_clock_us - microseconds(asked.time_ns), now_ns);
+    // Loss behind a queue is the modem's overflow. Repair would only add to it.
+    const bool is_queued =
+        queued_ns > 8 * kMillisecondNs + link_ns(3 * std::uint64_t{kFullPacketBytes});
+    if (answered_) {
+      sample(asked.packets - answered_sent_, report.echoed_packets - answered_received_,
+             is_queued || was_queued_, now_ns);
+    }
+    answered_ = true;
+    was_queued_ = is_queued;
+    answered_sent_ = asked.packets;
+    answered_received_ = report.echoed_packets;
+    choose_code();
+  }
+
+  void sample(std::uint32_t sent, std::uint32_t received, bool is_queued, std::uint64_t now_ns) {
     const std::int64_t lost = std::int64_t{sent} - received;
-    if (sent == 0 || sent > kLargestSample || 2 * lost > sent || -lost > sent) return;
-    counters_.lost_packets += std::max<std::int64_t>(lost, 0);
+    if (sent == 0 || sent > kLargestSample || lost < -std::int64_t{sent} || lost > sent) {
+      return;  // the peer has restarted
+    }
+    const std::uint64_t missing = std::max<std::int64_t>(lost, 0);
+    counters_.lost_packets += missing;
+    if (is_queued && missing != 0) {
+      counters_.overflowed_packets += missing;
+      return;
+    }
+    // No code would have helped in an outage. One can end a sample and begin the next.
+    const bool is_sudden =
+        missing >= 8 && 8 * missing >= sent && missing * kOne > 4 * loss_.ratio * sent;
+    sudden_samples_ = is_sudden ? sudden_samples_ + 1 : 0;
+    if (2 * missing > sent || (is_sudden && sudden_samples_ <= 2)) return;
     gauge_.add(sent, static_cast<std::int32_t>(lost), now_ns);
     loss_ = gauge_.estimate(kWindowRtts * rtt_ns_);
+  }
+
+  // TCP fills a path of W packets as long as it loses under one in W squared.
+  [[nodiscard]] bool needs_code() const {
+    const std::uint64_t window =
+        std::min((rtt_ns_ + kTerrestrialRttNs) / (link_ns(kFullPacketBytes) + 1), kCleanPackets);
+    const std::uint64_t between_losses = std::min(window * window, kCleanPackets);
+    return loss_.clean_packets < between_losses && loss_.ratio * between_losses > kOne;
   }
 
   // Enough that about one generation in 10,000 fails: the mean loss, 3.75 standard deviations, and
   // a term for the skew. Repair is lost too, so it is reckoned again with itself counted in.
   [[nodiscard]] unsigned repair_for(unsigned size) const {
+    if (70 * loss_.ratio * (size + 1) < kOne && loss_.dispersion < 2 * kOne) return 1;
     std::uint64_t repair = 0;
     for (int round = 0; round < 3; ++round) {
       const std::uint64_t mean = loss_.ratio * (size + repair);
@@ -139,13 +189,17 @@ class Governor {
 
   // A lost packet holds up its successors for a generation, which TCP must not take for a timeout.
   void choose_code() {
-    code_.timeout_ns = std::clamp(rtt_ns_ / 5, 10 * kMillisecondNs, 100 * kMillisecondNs);
+    code_.timeout_ns =
+        std::clamp(std::max(rtt_ns_ / 5, link_ns(32 * std::uint64_t{kFullPacketBytes})),
+                   10 * kMillisecondNs, 100 * kMillisecondNs);
     const std::uint64_t packets = code_.timeout_ns / (link_ns(kFullPacketBytes) + 1);
     code_.generation_size =
         std::clamp<std::uint64_t>(packets, kShortGeneration, kMaxGenerationSize);
     code_.repair_count = std::min(repair_for(code_.generation_size), code_.generation_size);
     code_.least_repair = std::min(repair_for(kShortGeneration), code_.repair_count);
-    code_.threshold_bytes = is_coding() ? kUncodedBelowBytes : kMaxPacketBytes;
+    code_.threshold_bytes = needs_code() ? kUncodedBelowBytes : kMaxPacketBytes;
+    code_.repair_pace_bps = rate_bps_;
+    code_.seamless = true;
   }
 
   [[nodiscard]] std::uint64_t wait_ns() const {
@@ -161,6 +215,8 @@ class Governor {
   std::uint32_t unanswered_ = 0;
   Asked asked_[kAsked]{};
   bool answered_ = false;
+  bool was_queued_ = false;
+  unsigned sudden_samples_ = 0;
   std::uint32_t answered_sent_ = 0;
   std::uint32_t answered_received_ = 0;
   std::uint64_t rtt_ns_ = 250 * kMillisecondNs;
@@ -168,7 +224,9 @@ class Governor {
   std::uint32_t heard_serial_ = 0;
   std::uint32_t heard_packets_ = 0;
   std::uint64_t heard_ns_ = 0;
+  std::uint64_t wary_until_ns_ = 0;
 
+  QueueGauge queue_;
   LossGauge gauge_;
   Loss loss_;
   EncoderSettings code_{};

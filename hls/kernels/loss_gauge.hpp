@@ -20,7 +20,7 @@ constexpr std::uint64_t square_root(std::uint64_t value) {
 struct Loss {
   std::uint64_t ratio = kOne / 20;  // errs high
   std::uint64_t dispersion = kOne;  // variance over mean: 1 if random, more for bursts
-  bool clean = false;
+  std::uint64_t clean_packets = 0;  // since the last loss
 };
 
 class LossGauge {
@@ -46,15 +46,13 @@ class LossGauge {
     const std::uint64_t lost = whole.lost(), rise = latest.lost();
     const std::uint64_t ratio = std::max(kOne * (lost + square_root(lost) + 1) / (whole.sent + 20),
                                          kOne * (rise - square_root(rise)) / (latest.sent + 20));
-    return {std::min(ratio, kOne / 2), dispersion(whole, used), clean_packets_ >= kCleanPackets};
+    return {std::min(ratio, kOne / 2), dispersion(whole, used), clean_packets_};
   }
 
  private:
   static constexpr unsigned kSamples = 128;
   static constexpr unsigned kLatestSamples = 3;
   static constexpr std::uint64_t kLeastPackets = 1000;
-  // A link that loses one packet in a thousand passes this many once in 3,600 tries.
-  static constexpr std::uint64_t kCleanPackets = 8192;
   static constexpr std::uint64_t kMostDispersion = 8;
 
   struct Sample {

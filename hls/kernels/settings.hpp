@@ -26,6 +26,8 @@ struct EncoderSettings {
   unsigned defer_generations = 0;
   std::uint64_t defer_ns = 0;
   unsigned least_repair = 0;  // of `repair_count`, the part that does not shrink with a generation
+  std::uint64_t repair_pace_bps = 0;  // 0 sends a block's repair in one burst
+  bool seamless = false;  // a change to these settings closes no generation that they allow
 };
 
 struct DecoderSettings {

@@ -99,7 +99,7 @@ module titrator
   byte_time_t byte_time_q;
   duration_ns_t timeout_ns_q;
   logic [31:0] absorber_limit_q, redundancy_limit_q, residual_limit_q;
-  logic [31:0] express_level_q, spill_level_q, burst_level_q, light_limit_q, horizon_q;
+  logic [31:0] express_level_q, spill_level_q, burst_level_q, reserve_q, light_limit_q, horizon_q;
   logic [7:0] margin_q;
   logic [15:0] udp_port_q;
 
@@ -114,6 +114,7 @@ module titrator
       express_level_q <= written.express_level.bytes.value;
       light_limit_q <= written.light_flow_limit.bytes.value;
       burst_level_q <= written.burst_level.bytes.value;
+      reserve_q <= written.growing_reserve.bytes.value;
       horizon_q <= written.horizon.bytes.value;
       margin_q <= written.margin.packets.value;
       udp_port_q <= written.udp_port.port.value;
@@ -258,21 +259,23 @@ module titrator
   );
 
   triage triage (
-      .express_level_i  (express_level_q),
-      .spill_level_i    (spill_level_q),
-      .burst_level_i    (burst_level_q),
-      .horizon_i        (horizon_q),
-      .beat_i           (beat_valid && beat_ready),
-      .last_i           (beat_last),
-      .kind_i           (header.kind),
-      .rank_i           (rank),
-      .lane_o           (lane),
-      .absorber_bytes_i (absorber_bytes),
-      .residual_bytes_i (residual_bytes),
-      .expressed_i      (express),
-      .expressed_bytes_i(arrival_bytes),
-      .admitted_i       (admit_absorbed),
-      .admitted_bytes_i (charge_kept(absorbed.length, overhead)),
+      .express_level_i       (express_level_q),
+      .spill_level_i         (spill_level_q),
+      .burst_level_i         (burst_level_q),
+      .reserve_i             (reserve_q),
+      .horizon_i             (horizon_q),
+      .beat_i                (beat_valid && beat_ready),
+      .last_i                (beat_last),
+      .kind_i                (header.kind),
+      .rank_i                (rank),
+      .lane_o                (lane),
+      .absorber_bytes_i      (absorber_bytes),
+      .residual_bytes_i      (residual_bytes),
+      .buffered_i            (buffer),
+      .buffered_bytes_i      (arrival_bytes),
+      .admitted_i            (admit_absorbed),
+      .admitted_bytes_i      (charge_kept(absorbed.length, overhead)),
+      .admitted_established_i(absorbed.established),
       .*
   );
 
@@ -328,7 +331,7 @@ module titrator
       .rst_i,
       .region_i   (absorber_region),
       .push_i     (absorb),
-      .item_i     (absorbed_t'{kind: header.kind, length: length_t'(length), tag: header.tag}),
+      .item_i     (absorbed_t'{rank == ESTABLISHED, header.kind, length_t'(length), header.tag}),
       .ready_o    (absorber_ready),
       .valid_o    (absorbed_valid),
       .head_o     (absorbed),

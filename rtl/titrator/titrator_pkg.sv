@@ -39,6 +39,7 @@ package titrator_pkg;
 
   // In the shock absorber.
   typedef struct packed {
+    logic    established;
     kind_e   kind;
     length_t length;
     tag_t    tag;

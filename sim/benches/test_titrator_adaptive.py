@@ -20,6 +20,7 @@ async def test_random_flows_agree_with_the_model(top, width, conditions):
         express_level_bytes=1200,
         spill_level_bytes=1400,
         burst_level_bytes=2200,
+        growing_reserve_bytes=200,
         light_flow_bytes=300,
         horizon_bytes=1000,
         residual_bytes=150,
@@ -73,18 +74,22 @@ async def test_established_flow_is_spared_in_a_burst_but_not_in_a_standing_queue
     top, width, standing
 ):
     titrator = TitratorBench(top, width)
-    await titrator.start(spill_level_bytes=200, burst_level_bytes=400, horizon_bytes=300)
+    await titrator.start(
+        spill_level_bytes=200, burst_level_bytes=400, growing_reserve_bytes=50, horizon_bytes=300
+    )
     for slot in range(8):
         await titrator.send([flow(1)], at_ns=slot * SLOT_NS)
     await titrator.send([flow(1) for _ in range(4)])
     for slot in range(8, 8 + 6 * standing):
         await titrator.send([flow(1)], at_ns=slot * SLOT_NS)
     before = await titrator.check()
-    growing, established = flow(2), flow(1)
-    await titrator.send([growing, established])
+    # The first growing frame is within the reserve.
+    growing, established = [flow(2), flow(2)], flow(1)
+    await titrator.send([*growing, established])
     counters = await titrator.finish()
     assert counters["spilled_packets"] - before["spilled_packets"] == 1 + standing
-    assert titrator.frames[-2:] == ([growing, established] if standing else [established, growing])
+    last = [growing[1], established] if standing else [established, growing[1]]
+    assert titrator.frames[-3:] == [growing[0], *last]
 
 
 @bench()

@@ -35,10 +35,10 @@ void AdaptiveSender::transmit(const Frame& frame) {
 }
 
 void AdaptiveReceiver::accept(const Frame& frame) {
-  governor_.count_received();
   const std::optional<codec::Report> report = read_report(payload_of(frame));
+  if (report && !governor_.hear(*report, frame.time_ns)) return;
+  governor_.count_received();
   if (!report) return DecoderStage::accept(frame);
-  governor_.hear(*report, frame.time_ns);
   coder_->change(codec::Governor::delivery(*report), frame.time_ns);
 }
 

@@ -34,8 +34,8 @@ class AdaptiveSender final : public Stage, private Regulator::Owner {
 
 class AdaptiveReceiver final : public DecoderStage {
  public:
-  AdaptiveReceiver(codec::Governor& governor, std::uint16_t port)
-      : DecoderStage({}, port), governor_(governor) {}
+  AdaptiveReceiver(codec::Governor& governor, const OuterAddresses& outer)
+      : DecoderStage({}, outer), governor_(governor) {}
 
   void accept(const Frame& frame) override;
 

@@ -78,8 +78,8 @@ void EncoderStage::accept(std::span<std::uint8_t> payload, Nanos time_ns) {
   emit_packet(packet, time_ns);
 }
 
-DecoderStage::DecoderStage(const codec::DecoderSettings& settings, std::uint16_t port)
-    : port_(port) {
+DecoderStage::DecoderStage(const codec::DecoderSettings& settings, const OuterAddresses& outer)
+    : outer_(outer) {
   coder_ = codec::make_decoder(settings, *this);
 }
 
@@ -104,7 +104,8 @@ std::span<const std::uint8_t> DecoderStage::payload_of(const Frame& frame) const
   if (frame.bytes.size() <= kEthernetHeaderBytes + kOuterBytes) return {};
   const std::uint8_t* ip = &frame.bytes[kEthernetHeaderBytes];
   const bool is_ours = ether_type(frame) == kEtherTypeIpv4 && ip[0] == 0x45 &&
-                       ip[9] == kProtocolUdp && load16(ip + kIpv4HeaderBytes + 2) == port_;
+                       ip[9] == kProtocolUdp && load16(ip + kIpv4HeaderBytes + 2) == outer_.port &&
+                       load32(ip + 16) == outer_.destination;
   return frame.bytes.subspan(is_ours ? kEthernetHeaderBytes + kOuterBytes : frame.bytes.size());
 }
 

@@ -53,19 +53,19 @@ class EncoderStage final : public CodingStage<codec::EncoderSettings> {
 
 class DecoderStage : public CodingStage<codec::DecoderSettings> {
  public:
-  DecoderStage(const codec::DecoderSettings& settings, std::uint16_t port);
+  DecoderStage(const codec::DecoderSettings& settings, const OuterAddresses& outer);
 
   void accept(const Frame& frame) override;
   [[nodiscard]] Counters counters() const override;
 
  protected:
-  // Empty unless the frame is for the decoder's port.
+  // Empty unless the frame is for the decoder's address and port.
   [[nodiscard]] std::span<const std::uint8_t> payload_of(const Frame& frame) const;
 
  private:
   void accept(std::span<std::uint8_t> packet, Nanos time_ns) override;
 
-  std::uint16_t port_;
+  OuterAddresses outer_;
   std::uint64_t source_bytes_ = 0;
   std::uint64_t repair_bytes_ = 0;
   std::uint64_t repair_packets_ = 0;

@@ -66,8 +66,7 @@ class Host {
       return std::make_unique<EncoderStage>(encoder_settings(request), outer_addresses(request));
     }
     if (kind == "decoder") {
-      return std::make_unique<DecoderStage>(decoder_settings(request),
-                                            request.number<std::uint16_t>("port"));
+      return std::make_unique<DecoderStage>(decoder_settings(request), outer_addresses(request));
     }
     if (kind == "adaptive_sender") {
       return std::make_unique<AdaptiveSender>(
@@ -76,8 +75,7 @@ class Host {
     }
     if (kind == "adaptive_receiver") {
       return std::make_unique<AdaptiveReceiver>(
-          stage<AdaptiveSender>(request.text("sender")).governor(),
-          request.number<std::uint16_t>("port"));
+          stage<AdaptiveSender>(request.text("sender")).governor(), outer_addresses(request));
     }
     if (kind == "terrestrial") return make_terrestrial(request);
     if (kind == "census") return std::make_unique<Census>();

@@ -24,8 +24,12 @@ void Regulator::set(const RegulatorSettings& settings, RtlBlock& titrator, Nanos
     titrator_->connect(*this);
     titrator_->advance(now_ns);
     resume_ns_ = kNever;
-    step_ns_ = report_ns_ = link_free_ns_ = now_ns;
   }
+  // What the link has yet to send goes on at the new rate.
+  const auto backlog_ns = static_cast<double>(link_free_ns_ - std::min(link_free_ns_, now_ns));
+  link_free_ns_ = now_ns + static_cast<Nanos>(backlog_ns * static_cast<double>(settings_.rate_bps) /
+                                              static_cast<double>(settings.rate_bps));
+  step_ns_ = report_ns_ = now_ns;
   settings_ = settings;
   longest_slot_ns_ = 0;
   governor_.set_rate(settings.rate_bps);
@@ -58,12 +62,6 @@ void Regulator::count_sent(std::size_t bytes, Nanos time_ns) {
 void Regulator::accept(const Frame& frame) {
   const Nanos time_ns = std::min(frame.time_ns, now_ns_);
   encoder_.advance(time_ns);
-  // A change closes the open generation, so it waits until there is none.
-  if (has_news_ && encoder_.next_event_ns() == kNever) {
-    encoder_.change(governor_.code(), time_ns);
-    threshold_bytes_ = governor_.code().threshold_bytes;
-    has_news_ = false;
-  }
   owner_.release({frame.bytes, time_ns},
                  frame.bytes.size() >= kEthernetHeaderBytes + threshold_bytes_);
 }
@@ -80,14 +78,16 @@ void Regulator::step(Nanos now_ns) {
   if (report_ns_ <= now_ns) {
     report_ns_ = now_ns + governor_.report_interval_ns();
     owner_.send_report(now_ns);
-    has_news_ = true;
+    encoder_.change(governor_.code(), now_ns);
+    threshold_bytes_ = governor_.code().threshold_bytes;
   }
   // After a pause the pacer still sits out the rest of its slot, so that much is left on the link.
   const bool is_behind = link_free_ns_ > now_ns + longest_slot_ns_ + kShortestPauseNs;
   const bool was_paused = resume_ns_ != kNever;
   resume_ns_ = is_behind ? link_free_ns_ - longest_slot_ns_ : kNever;
   if (is_behind != was_paused) titrator_->write_register(settings_.pause_address, is_behind);
-  const bool adds_bytes = governor_.is_coding() && !is_behind;
+  const bool adds_bytes =
+      (governor_.is_coding() || encoder_.next_event_ns() != kNever) && !is_behind;
   step_ns_ = std::min({report_ns_, resume_ns_, adds_bytes ? now_ns + kStepNs : kNever});
 }
 

@@ -54,7 +54,6 @@ class Regulator final : private FrameSink {
   RegulatorSettings settings_{};
   RtlBlock* titrator_ = nullptr;
   unsigned threshold_bytes_ = 0;
-  bool has_news_ = true;  // the governor's code may differ from the encoder's
 
   Nanos now_ns_ = 0;
   Nanos step_ns_ = 0;

@@ -96,15 +96,14 @@ void Endpoint::send_report(Nanos now_ns) {
 void Endpoint::from_outer(Bytes datagram, const Address& from, Nanos now_ns) {
   const Bytes packet = channel_.open(datagram, from, now_ns);
   if (packet.empty()) return;
-  governor_.count_received();
   const std::optional<codec::Report> report = host::read_report(packet);
   report ? hear(*report, now_ns) : decoder_->push(packet, now_ns);
+  governor_.count_received();
 }
 
 // An end in another mode answers too, and delivers as it is asked to.
 void Endpoint::hear(const codec::Report& report, Nanos now_ns) {
-  governor_.hear(report, now_ns);
-  if (report.wait_us == 0) return;
+  if (!governor_.hear(report, now_ns) || report.wait_us == 0) return;
   decoder_->change(codec::Governor::delivery(report), now_ns);
   if (regulator_) return;
   encoder_->advance(now_ns);

@@ -34,6 +34,9 @@ class Outer:
     destination: IPv4Address
     port: int
 
+    def numbers(self) -> dict[str, int]:
+        return {name: int(value) for name, value in asdict(self).items()}
+
 
 @dataclass(frozen=True)
 class _Registers:
@@ -86,8 +89,8 @@ class Host(NativeProgram):
     def add_encoder(self, name: str, code: Code, outer: Outer) -> None:
         self._add(name, "encoder", **_sending(code, outer))
 
-    def add_decoder(self, name: str, code: Code, port: int) -> None:
-        self._add(name, "decoder", **asdict(code), port=port)
+    def add_decoder(self, name: str, code: Code, outer: Outer) -> None:
+        self._add(name, "decoder", **asdict(code), **outer.numbers())
 
     def add_adaptive_sender(
         self, name: str, titrator: str, regulation: Regulation, code: Code, outer: Outer
@@ -96,9 +99,9 @@ class Host(NativeProgram):
         arguments = asdict(regulation) | _sending(code, outer)
         self._add(name, "adaptive_sender", stage=titrator, **arguments)
 
-    def add_adaptive_receiver(self, name: str, sender: str, port: int) -> None:
+    def add_adaptive_receiver(self, name: str, sender: str, outer: Outer) -> None:
         """`sender` is at the same end of the link."""
-        self._add(name, "adaptive_receiver", sender=sender, port=port)
+        self._add(name, "adaptive_receiver", sender=sender, **outer.numbers())
 
     def add_delay_meter(self, start: str, end: str, packets_in_flight: int) -> None:
         """Two stages. The histogram named `end` gets each data packet's time between them."""
@@ -177,4 +180,4 @@ class Host(NativeProgram):
 
 
 def _sending(code: Code, outer: Outer) -> dict[str, int]:
-    return asdict(code) | fresh_numbering() | {k: int(v) for k, v in asdict(outer).items()}
+    return asdict(code) | fresh_numbering() | outer.numbers()

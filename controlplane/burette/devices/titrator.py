@@ -1,6 +1,6 @@
 """Sets up the RTL titrator and reads its counters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from burette.devices.registers import (
     RegisterBus,
@@ -27,12 +27,21 @@ class TitratorConfig:
     express_level_bytes: int = 0
     spill_level_bytes: int = 0
     burst_level_bytes: int = 0
+    growing_reserve_bytes: int = 0
     light_flow_bytes: int = 0
     horizon_bytes: int = 0
 
     @property
     def memory_bytes(self) -> int:
         return total_bytes(_rings(self))
+
+    def doubled(self) -> "TitratorConfig":
+        return replace(
+            self,
+            shock_absorber_bytes=2 * self.shock_absorber_bytes,
+            redundancy_bytes=2 * self.redundancy_bytes,
+            express_level_bytes=2 * self.express_level_bytes,
+        )
 
     def fits(self, started: "TitratorConfig") -> bool:
         """Whether a titrator that was started with those settings can change to these."""
@@ -70,6 +79,7 @@ class Titrator:
                 "express_level": config.express_level_bytes,
                 "light_flow_limit": config.light_flow_bytes,
                 "burst_level": config.burst_level_bytes,
+                "growing_reserve": config.growing_reserve_bytes,
                 "horizon": config.horizon_bytes,
                 "control": registers.pack("control", apply=1),
             },

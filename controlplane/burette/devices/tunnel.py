@@ -85,14 +85,17 @@ class TunnelProgram(NativeProgram):
             self._titrator.change(config)
         else:
             last = self._titrator.counters() if old else {}
-            if config:
-                check_available("The titrator", config.memory_bytes)
-                self.call("prepare_titrator", memory_bytes=config.memory_bytes)
-                self._titrator.start(config)
+            # In adaptive mode the sizes follow the rate, which may well rise.
+            roomy = config.doubled() if config and regulation else config
+            if config and roomy:
+                check_available("The titrator", roomy.memory_bytes)
+                self.call("prepare_titrator", memory_bytes=roomy.memory_bytes)
+                self._titrator.start(roomy)
+                self._titrator.change(config)
             if not regulation:
                 self.call("swap_titrator")
             self._earlier_titrators.update({k: n for k, n in last.items() if not is_level(k)})
-            self._titration = config
+            self._titration = roomy
         if regulation:
             self.call("regulate", **asdict(regulation))
 

@@ -15,8 +15,9 @@ from burette.settings.units import nanoseconds
 
 _LIGHT_FLOW_BYTES = 110_000  # 100 kB and its headers
 _EXPRESS_S = 0.04
-_GROWING_SHARE = 0.72  # of the buffer
-_HORIZON_S = 1.4
+_GROWING_SHARE = 0.7  # of the buffer
+_RESERVE_SHARE = 0.05
+_HORIZON_S = 1.8
 _SPILL_S = 0.5
 _MOST_SPILL_BYTES = 4_000_000
 
@@ -99,6 +100,7 @@ def adaptive_config(scenario: Scenario, direction: Direction) -> TitratorConfig:
         overhead_bytes=direction.overhead,
         spill_level_bytes=residual_bytes + size(_GROWING_SHARE * scenario.adaptive.buffer),
         burst_level_bytes=residual_bytes + size(scenario.adaptive.buffer),
+        growing_reserve_bytes=size(_RESERVE_SHARE * scenario.adaptive.buffer),
         horizon_bytes=min(size(_HORIZON_S) + 2 * _LIGHT_FLOW_BYTES, 2**31),
         express_level_bytes=residual_bytes + size(_EXPRESS_S),
         light_flow_bytes=_LIGHT_FLOW_BYTES,

@@ -254,7 +254,7 @@ class Chain:
         return f"{way}.encoder"
 
     def _decoder(self, way: str) -> str:
-        self.host.add_decoder(f"{way}.decoder", self._code(way), self._scenario.coding.port)
+        self.host.add_decoder(f"{way}.decoder", self._code(way), self._outer(way))
         return f"{way}.decoder"
 
     def _add_adaptive_sender(self, way: str) -> None:
@@ -268,7 +268,7 @@ class Chain:
 
     def _adaptive_receiver(self, way: str) -> str:
         sender = f"{_OPPOSITE[way]}.encoder"
-        self.host.add_adaptive_receiver(f"{way}.decoder", sender, self._scenario.coding.port)
+        self.host.add_adaptive_receiver(f"{way}.decoder", sender, self._outer(way))
         return f"{way}.decoder"
 
     def _code(self, way: str) -> Code:

@@ -123,26 +123,57 @@ def test_without_feedback_the_code_stays_as_it_was(link):
     assert len(link.finish()) == len(link.sent)
 
 
-def test_an_outage_is_not_taken_for_loss(link):
-    link = link('link.schedule=[{at = "10 s", outage = "2 s"}]')
-    link.run(14 * SECOND)
-    assert link["link.dropped_outage_packets"] > 1000
+@pytest.mark.parametrize("outage", ["50 ms", "2 s"])
+def test_an_outage_is_not_taken_for_loss(link, outage):
+    link = link(f'link.schedule=[{{at = "10.03 s", outage = "{outage}"}}]')
+    link.run(13 * SECOND)
+    assert link["link.dropped_outage_packets"] > 40
     assert link["encoder.code_repair"] == 0
 
 
-def test_forged_reports_change_no_code(link):
+def test_the_overflow_of_a_modem_that_is_slower_than_set_brings_no_more_repair(link):
+    link = link('link.schedule=[{at = "3 s", rate = "14 Mb/s"}]')
+    link.run(8 * SECOND, load=1.1)
+    assert link["encoder.overflowed_packets"] > 400
+    assert link["encoder.code_repair"] <= 4
+
+
+def test_repair_does_not_overflow_a_small_modem_queue(link):
+    link = link("link.loss=5%", "link.queue=15kB")
+    link.run(4 * SECOND, load=1.1)
+    assert link["link.dropped_overflow_packets"] == 0
+
+
+@pytest.mark.parametrize("settings", [["rate=256kb/s"], ["rate=1Mb/s", "delay=20ms", "loss=0.1%"]])
+def test_a_path_too_short_in_packets_to_suffer_from_its_loss_is_not_coded(link, settings):
+    link = link(*(f"link.{setting}" for setting in settings))
+    link.run(15 * SECOND, load=0.1)
+    assert link["encoder.code_repair"] == 0
+
+
+@pytest.mark.parametrize(("victim", "address"), [("up", 1), ("down", 2)])
+def test_forged_reports_are_refused_at_both_ends(link, victim, address):
     link, draw = link("link.loss=1.6%"), random.Random(1)
-    link.host.add_path("forger", ["up.decoder"])
-    head = bytearray(udp_frame(0, 60)[:42])
-    head[36:38] = struct.pack("!H", 7373)
+    head = bytearray(udp_frame(0, 64)[:42])
+    head[30:38] = struct.pack("!4B2H", 192, 0, 2, address, 7373, 7373)
 
     def forge():
-        report = bytes(head) + b"\x12\x03" + draw.randbytes(30)
+        report = bytes(head) + b"\x12\x03" + draw.randbytes(34)
         link.host.replay("forger", [(link.now, report)], link.now)
 
-    link.run(8 * SECOND, each_step=forge)
-    assert link["encoder.unused_reports"] >= 400
+    link.run(SECOND)
+    link.host.add_path("forger", [f"{victim}.decoder"])  # which takes its output away
+    link.run(6 * SECOND, each_step=forge)
+    stage = "down.encoder" if victim == "up" else "up.encoder"
+    assert link.host.stage_counters(stage)["refused_reports"] == 300
     assert link["encoder.estimated_loss_ppm"] == pytest.approx(16_000, rel=0.4)
+
+
+def test_other_traffic_to_the_coding_port_crosses_bare(replay):
+    frame = bytearray(udp_frame(0, 40))
+    frame[36:38] = struct.pack("!H", 7373)
+    out = replay([(0, bytes(frame))], mode=Mode.ADAPTIVE, until_ns=SECOND)
+    assert [arrived for _, arrived in out.frames] == [frame]
 
 
 def test_the_output_does_not_depend_on_how_often_the_host_runs(replay):

@@ -54,7 +54,7 @@ def test_altered_and_replayed_reports_are_never_heard(link):
     assert link.world["governor.heard_reports"] == heard > 0
 
 
-@pytest.mark.parametrize("rate_mbps", [2, 8])
+@pytest.mark.parametrize("rate_mbps", [2, 10])
 def test_source_and_repair_together_keep_to_a_new_rate(link, rate_mbps):
     link.world.mode = Mode.ADAPTIVE
     link.connect([RATE])
@@ -66,6 +66,21 @@ def test_source_and_repair_together_keep_to_a_new_rate(link, rate_mbps):
     link.world.send(packets(range(2000), size=1400), MS)
     sent_bits = sum(8 * (28 + len(datagram)) for datagram in link.world.datagrams())
     assert sent_bits / 2 == pytest.approx(rate_mbps * 1e6, rel=0.03)
+
+
+def test_a_somewhat_higher_rate_sends_no_burst_and_a_very_low_one_leaves_no_debt(link):
+    link.world.mode = Mode.ADAPTIVE
+    link.connect([RATE])
+    link.world.send(packets(range(300), size=1400), MS)
+    link.world.sent.clear()
+    link.world.change("link.rate=6Mb/s")
+    assert len(link.world.sent) < 3
+    link.world.change("link.rate=2kb/s")
+    link.run(7 * SECOND)
+    link.world.change(RATE)
+    link.world.send(packets([1000]))
+    link.run(link.delay_ns + 200 * MS)
+    assert link.island.delivered[-1:] == packets([1000])
 
 
 @pytest.mark.parametrize(("mode", "cause"), [(Mode.ADAPTIVE, "link.rate"), (Mode.PEP, "no mode")])

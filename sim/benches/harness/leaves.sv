@@ -132,10 +132,11 @@ module flow_meter_bench;
 endmodule
 
 module triage_bench;
-  logic clk_i, decision_clk_i, rst_i, beat_i, last_i, expressed_i, admitted_i;
-  logic [31:0] express_level_i, spill_level_i, burst_level_i, horizon_i;
+  logic clk_i, decision_clk_i, rst_i, beat_i, last_i, buffered_i, admitted_i;
+  logic admitted_established_i;
+  logic [31:0] express_level_i, spill_level_i, burst_level_i, reserve_i, horizon_i;
   logic [31:0] absorber_bytes_i, residual_bytes_i;
-  logic [20:0] expressed_bytes_i, admitted_bytes_i;
+  logic [20:0] buffered_bytes_i, admitted_bytes_i;
   titrator_pkg::kind_e kind_i;
   titrator_pkg::rank_e rank_i;
   titrator_pkg::lane_e lane_o;

@@ -26,6 +26,7 @@ class TitratorModel(BlockModel):
         self._admitted = Counts(generation_slots)
         self._flows = Flows(flow_slots, config.light_flow_bytes, config.horizon_bytes)
         self._lanes: dict[Packet, str] = {}  # the first queue of each
+        self._established: set[Packet] = set()
         self._lead_bytes = self._busy_bytes = 0
         self._link_free_ns = -inf
         self._paused_ns: int | None = None
@@ -35,6 +36,8 @@ class TitratorModel(BlockModel):
         packet = self._receive(frame, f"{header.kind}_received")
         self._headers[packet] = header
         lane = self._lanes[packet] = self._lane(header, flow_of(frame))
+        if self._flows.rank(flow_of(frame)) == "established":
+            self._established.add(packet)
         queue = self.held()[lane]
         limit = inf if lane == "residual" else getattr(self.config, f"{lane}_bytes")
         if header.kind == "other" and self.config.horizon_bytes:
@@ -88,7 +91,11 @@ class TitratorModel(BlockModel):
         ahead_bytes = max(residual, self._lead_bytes if absorbed else 0)
         if rank == "light" and ahead_bytes < config.express_level_bytes:
             return "residual"
-        may_burst = rank == "established" and self._busy_bytes < config.horizon_bytes
+        if rank == "established":
+            may_burst = self._busy_bytes < config.horizon_bytes
+        else:
+            growing = (p for p in self._buffers["shock_absorber"] if p not in self._established)
+            may_burst = rank and charge_of(growing) < config.growing_reserve_bytes
         level_bytes = config.burst_level_bytes if may_burst else config.spill_level_bytes
         if header.kind == "repair" or 0 < level_bytes <= absorbed + residual:
             return "redundancy"
