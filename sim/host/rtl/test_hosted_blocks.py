@@ -17,6 +17,7 @@ from burette.devices.titrator import TitratorConfig
 CLOCK_WRAP_NS = 1 << 48
 REORDER_WINDOW = 16384
 GENERATION_SLOTS = 1024
+FLOW_SLOTS = 4096
 
 any_polling = pytest.mark.parametrize("polls", [0, 3], ids=["never_polled", "polled"])
 
@@ -33,7 +34,7 @@ class Hosted:
             self.model = LinkModel(config, list(seeds.values()), REORDER_WINDOW)
         else:
             host.add_titrator("block", config)
-            self.model = TitratorModel(config, GENERATION_SLOTS)
+            self.model = TitratorModel(config, GENERATION_SLOTS, FLOW_SLOTS)
         host.add_capture("out", capture, snap_bytes=9216, live=False)
         host.add_path("path", ["block", "out"])
 
