@@ -28,7 +28,6 @@ class Case:
 CASES = {
     "lossy": Case("meo-32", (*ONE_FLOW, "link.loss=1%", "titrator.margin=5")),
     "clean": Case("meo-32", ONE_FLOW),
-    "island": Case("geo-16", ("world.delay=80ms", "traffic.duration=180s")),
     "fast": Case(
         "meo-320", ("traffic.channels=0", "traffic.duration=20s", "traffic.cc=bbr"), at_once=1
     ),
@@ -58,7 +57,7 @@ def measure(case: Case) -> None:
     _row("mode", *COLUMNS, "valid runs")
     _row(*["---"] * (len(COLUMNS) + 2))
     scenarios = [load_scenario(case.preset, [*case.settings, f"traffic.seed={n}"]) for n in SEEDS]
-    for mode in Mode:
+    for mode in (Mode.PLAIN, Mode.CODED, Mode.TITRATED):
         with ThreadPoolExecutor(case.at_once) as pool:
             runs = list(pool.map(run_experiment, scenarios, [mode] * len(scenarios)))
         valid = [run for run in runs if run.valid]
