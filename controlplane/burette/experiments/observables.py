@@ -117,7 +117,7 @@ def flow_figures(first: Sample, last: Sample, completion_times: Sequence[Histogr
     bulk_age_s = last.bulk_age_ns / 1e9
     return {
         "started_flows": last.started_flows - first.started_flows,
-        "completed_flows": flows,
+        "completed_flows": sum(size_class.flows for size_class in classes),
         "failed_flows": last.failed_flows - first.failed_flows,
         "flow_mean_bytes": _ratio(last.completed_bytes - first.completed_bytes, flows),
         "flow_mean_packets": _ratio(packets, flows),

@@ -62,7 +62,7 @@ def test_every_channel_and_server_takes_part_and_each_server_has_its_delay():
     for server in run.servers[1:]:
         assert server.bare_rtt_s >= 0.3 + 2 * server.delay_s
         assert server.flows > 0
-    assert run.completion[0].flows == pytest.approx(run.completed_flows, rel=0.5)
+    assert run.completion[0].flows == run.completed_flows > 1000
     assert (run.flow_mean_bytes, run.flow_mean_packets) == (400, pytest.approx(1, abs=0.2))
     assert 0.6 < run.short_flow_p50_s < run.short_flow_p95_s
     assert 100 < run.concurrent_flows < 1000
