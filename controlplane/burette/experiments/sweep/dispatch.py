@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from distributed import Client, Future
+from distributed.client import ClosedClientError
 
 from burette.errors import BuretteError
 from burette.experiments.sweep import folder, worker
@@ -24,6 +25,7 @@ from burette.experiments.sweep.worker import Home, Running, Survey
 
 _TICK_S = 0.5
 _MOST_ERRORS_IN_A_ROW = 10
+_SCHEDULER_GONE = "The scheduler is gone. Once it is back, run this again to resume."
 
 
 class Watcher(Protocol):
@@ -73,6 +75,8 @@ class Dispatcher:
         try:
             while self._tick() and not self.watcher.wants_stop(_TICK_S):
                 pass
+        except ClosedClientError:
+            raise BuretteError(_SCHEDULER_GONE) from None
         finally:
             with suppress(BuretteError):
                 self._ask(worker.stop)
@@ -103,7 +107,7 @@ class Dispatcher:
         with suppress(OSError, CancelledError):
             if self.client.status == "running":
                 return dict(self.client.run(function, self.home, *arguments, on_error="return"))
-        raise BuretteError("The scheduler is gone. Once it is back, run this again to resume.")
+        raise BuretteError(_SCHEDULER_GONE)
 
     def _collect(self, surveys: dict[str, Survey]) -> None:
         spooled = [record for survey in surveys.values() for record in survey.finished]
