@@ -156,7 +156,7 @@ def test_a_single_run_has_a_report_too(opened, tmp_path):
     Results(scenario=load_scenario("geo-16").model_dump(mode="json"), runs=runs).save(tmp_path)
     save_report(load_study(tmp_path), tmp_path / "report.html")
     page = opened(tmp_path / "report.html")
-    assert page.locator("#goodput span").all_inner_texts() == ["plain", "3", "pep", "5"]
+    assert page.locator("#goodput span").all_inner_texts() == ["plain", "3.00", "pep", "5.00"]
     assert "<i>late" in page.inner_text("#invalid")
 
 

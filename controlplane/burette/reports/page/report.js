@@ -32,9 +32,10 @@ const narrow = matchMedia("(max-width: 760px)");
 const distinct = (values) => [...new Set(values)];
 const families = distinct(data.series.map((series) => series.family));
 const joined = (...words) => words.filter(Boolean).join(", ");
-const figures = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
-const withSpread = ({ mean, sd }) =>
-  figures(mean) + (sd === null ? "" : ` ± ${sd.toLocaleString("en", { maximumSignificantDigits: 2 })}`);
+const withSpread = ({ mean, sd }) => {
+  const digits = mean >= 100 ? 0 : mean >= 1 ? 2 : 3;
+  return mean.toFixed(digits) + (sd === null ? "" : ` ± ${sd.toFixed(digits)}`);
+};
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 // Plotly reads a few HTML tags in any text.
 const literal = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
