@@ -45,12 +45,12 @@ def test_each_frame_takes_its_servers_delay_and_all_stay_in_order_of_time(replay
         for n, (time_ns, sender) in enumerate(zip(times, senders, strict=True))
     ]
     listed = " ".join(f"{delay}ns" for delay in delays.values())
-    fast = ("link.rate=100Gb/s", "link.delay=0", "link.queue=1MB")
+    fast = ("link.rate=4Gb/s", "link.delay=0", "link.queue=1MB")
     out = replay(frames, f"world.delays={listed}", "world.delay=7ms", *fast)
 
     assert sorted(frame for _, frame in out.frames) == sorted(frame for _, frame in frames)
     for left_ns, frame in out.frames:
         n = number_of(frame)
-        assert 0 < left_ns - times[n] - (delays | others)[senders[n]] < 2000
+        assert 0 < left_ns - times[n] - (delays | others)[senders[n]] < 50_000  # 16 frames' time
     delayed = sum(sender != "198.18.1.1" for sender in senders)
     assert out.counters["down.world"]["forwarded_packets"] == delayed

@@ -81,7 +81,7 @@ def test_a_mistake_gets_one_line(burette, tmp_path, change, message):
 
 def test_an_end_titrates_only_if_its_own_direction_has_a_rate():
     def rate_bps(*overrides, island):
-        config = blocks.titration(load_end(None, overrides, island), 4)
+        config, _ = blocks.titration(load_end(None, overrides, island), 4)
         return config and config.rate_bps
 
     assert rate_bps(island=False) is rate_bps("link.up.rate=2Mb/s", island=False) is None
@@ -106,4 +106,4 @@ def test_the_default_queue_follows_the_first_rate_and_then_stays():
 
 def test_the_titrator_charges_for_the_tag_and_the_outer_header():
     settings = load_end("geo-16", ["link.overhead=10B"], False)
-    assert [blocks.titration(settings, ip).overhead_bytes for ip in (4, 6)] == [26, 46]
+    assert [blocks.titration(settings, ip)[0].overhead_bytes for ip in (4, 6)] == [26, 46]
