@@ -4,7 +4,7 @@ from frames import CODED_PORT, ETHERNET, IPV4, frame, header, others, repairs, s
 from scapy.layers.inet import IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment, IPv6ExtHdrHopByHop
 from scapy.layers.l2 import Dot1AD, Dot1Q
-from titrator_test import TitratorTest
+from titrator_test import TitratorTest, bmv2_only
 
 IPV6 = IPv6(src="2001:db8::1", dst="2001:db8::2")
 TAGGED = ETHERNET / Dot1Q(vlan=5, prio=3)
@@ -101,6 +101,7 @@ class OptionsAreNotTakenForUdp(OtherTrafficTest):
         self.assert_other([*disguised, frame(SURPLUS, ip=IPV6 / IPv6ExtHdrHopByHop())])
 
 
+@bmv2_only
 class TruncatedHeadersAreOther(OtherTrafficTest):
     def runTest(self):
         layers = (IPV4, IPV6, ipv4(options=[IPOption_NOP()] * 8))

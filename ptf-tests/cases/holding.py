@@ -3,9 +3,10 @@
 import time
 
 from frames import SIZE, others, repairs, sources
-from titrator_test import QUEUE_PACKETS, RESIDUAL_PACKETS, TitratorTest
+from titrator_test import QUEUE_PACKETS, RESIDUAL_PACKETS, TitratorTest, bmv2_only
 
 
+@bmv2_only
 class RepairGoesOnlyWhileItFitsTheResidualQueue(TitratorTest):
     def runTest(self):
         self.assert_passes(others(RESIDUAL_PACKETS - 1))
@@ -25,6 +26,7 @@ class SourceAndOtherTrafficOvertakeHeldRepair(TitratorTest):
         self.assert_out(repair)
 
 
+@bmv2_only
 class HeldRepairWaitsUntilTheQueueHasDrained(TitratorTest):
     def runTest(self):
         drain_s = 0.5
@@ -36,6 +38,7 @@ class HeldRepairWaitsUntilTheQueueHasDrained(TitratorTest):
         self.assertGreaterEqual(time.monotonic() - start, drain_s)
 
 
+@bmv2_only
 class ScarceRoomGoesToTheOldestRepair(TitratorTest):
     def runTest(self):
         self.configure(residual_bytes=0)
@@ -50,6 +53,7 @@ class ScarceRoomGoesToTheOldestRepair(TitratorTest):
         self.await_counts(redundancy=0)
 
 
+@bmv2_only
 class StaleRepairIsDroppedAndNoSooner(TitratorTest):
     def runTest(self):
         self.configure(timeout_us=400_000)
@@ -61,6 +65,17 @@ class StaleRepairIsDroppedAndNoSooner(TitratorTest):
         self.assertGreaterEqual(time.monotonic() - start, 0.4)
 
 
+class RepairThatOutlivesTheTimeoutNeverLeaves(TitratorTest):
+    def runTest(self):
+        self.configure(timeout_us=50_000)
+        self.assert_passes(others(RESIDUAL_PACKETS))
+        self.send(repairs(2, of=2))
+        time.sleep(0.1)
+        self.open()
+        self.await_counts(repair_dropped_stale=2, repair_forwarded=0)
+
+
+@bmv2_only
 class DroppedRepairUsesNoLinkTime(TitratorTest):
     def runTest(self):
         self.configure(timeout_us=1)
@@ -70,6 +85,7 @@ class DroppedRepairUsesNoLinkTime(TitratorTest):
         self.assert_passes(others(QUEUE_PACKETS - RESIDUAL_PACKETS))
 
 
+@bmv2_only
 class TheRedundancyBufferDropsAtItsTailAndEmptiesAgain(TitratorTest):
     def runTest(self):
         self.configure(redundancy_bytes=3 * SIZE, residual_bytes=0)

@@ -4,9 +4,10 @@ import time
 
 from frames import SIZE, others, repairs, sources
 from ptf.testutils import send_packet, verify_no_other_packets
-from titrator_test import QUEUE_PACKETS, TitratorTest
+from titrator_test import QUEUE_PACKETS, TitratorTest, bmv2_only
 
 
+@bmv2_only
 class TheQueueIsFullToTheByteWithOverhead(TitratorTest):
     def runTest(self):
         self.configure(overhead_bytes=50, queue_bytes=3 * (SIZE + 50))
@@ -16,6 +17,7 @@ class TheQueueIsFullToTheByteWithOverhead(TitratorTest):
         self.await_counts(other_dropped_overflow=1)
 
 
+@bmv2_only
 class TheQueueDrainsAtTheLinkRate(TitratorTest):
     def runTest(self):
         packets_per_s, room = 50, 40
@@ -34,6 +36,7 @@ class TheQueueDrainsAtTheLinkRate(TitratorTest):
         self.assertLessEqual(admitted, (end - start) * packets_per_s)
 
 
+@bmv2_only
 class AFrameIsLateOnlyIfTheLinkWaitedForIt(TitratorTest):
     def runTest(self):
         # The first frame finds the link idle. The others wait for it, for over two hours.
@@ -62,6 +65,7 @@ class LinksAndDirectionsAreIndependent(TitratorTest):
         self.assert_out(repair[:1])
 
 
+@bmv2_only
 class TheHighestPortHoldsRepairToo(TitratorTest):
     def runTest(self):
         self.configure("far", in_port=126, out_port=3, residual_bytes=0)
@@ -81,6 +85,7 @@ class ARemovedLinkCarriesNothing(TitratorTest):
         verify_no_other_packets(self, timeout=0.2)
 
 
+@bmv2_only
 class CountersAddUpInPacketsAndBytes(TitratorTest):
     def runTest(self):
         self.configure(queue_bytes=1000, residual_bytes=500, redundancy_bytes=700)

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 from frames import SIZE, others, repairs, sources
-from titrator_test import PATIENCE_S, RESIDUAL_PACKETS, TitratorTest
+from titrator_test import PATIENCE_S, RESIDUAL_PACKETS, TitratorTest, bmv2_only
 
 from burette.devices.p4.hold_queues import UnreachableError
 
@@ -37,6 +37,7 @@ class RestartTest(TitratorTest):
         self.assert_passes(others(RESIDUAL_PACKETS))
 
 
+@bmv2_only
 class TheClientRestoresASwitchThatRestartedUnseen(RestartTest):
     def runTest(self):
         self.configure(timeout_us=0)
@@ -51,6 +52,7 @@ class TheClientRestoresASwitchThatRestartedUnseen(RestartTest):
         self.assertGreaterEqual(time.monotonic() - start, 99 / self.links["down"].loop_pps)
 
 
+@bmv2_only
 class TheClientRestoresASwitchWithSettingsChangedWhileItWasAway(RestartTest):
     def runTest(self):
         self.target.stop_switch()

@@ -36,8 +36,8 @@ class SizePlusMarginMayPassOneByte(TitratorTest):
         self.open()
         self.configure(margin=3)
         for first in range(0, 255, 51):
-            self.assert_passes(sources(51, first=first, size=40))
-        self.send(repair := repairs(5, of=255, size=40))
+            self.assert_passes(sources(51, first=first, size=46))
+        self.send(repair := repairs(5, of=255, size=46))
         self.assert_out(repair[:3], any_order=True)
 
 
@@ -70,6 +70,7 @@ class HeldRepairBecomesSurplusWhenLateSourceArrives(TitratorTest):
         self.send(repairs(1, of=3))
         self.assert_held(1)
         self.assert_passes(sources(1, first=2))
+        self.open()
         self.await_counts(repair_dropped_surplus=1, redundancy=0)
 
 

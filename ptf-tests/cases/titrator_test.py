@@ -11,7 +11,7 @@ from dataclasses import replace
 import ptf
 from frames import CODED_PORT, SIZE, others
 from ptf.base_tests import BaseTest
-from ptf.testutils import dp_poll, send_packet
+from ptf.testutils import dp_poll, group, send_packet
 
 from burette.devices.p4.counters import CLASSES, packets_of
 from burette.devices.p4.links import SwitchLink
@@ -34,6 +34,10 @@ STALLED = SwitchLink(
     timeout_us=3600 * 10**6,
     tolerance_us=3600 * 10**6,
 )
+
+# For what another switch does not promise: a queue exact to the byte, a verdict on repair that is
+# still held, truncated headers, and a client that restores the switch.
+bmv2_only = group("bmv2")
 
 # Few enough frames for any socket buffer on the way.
 _BATCH = 16

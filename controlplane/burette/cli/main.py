@@ -20,6 +20,7 @@ _COMMANDS = {
     "emulate": ("emulate", "The link"),
     "linktest": ("linktest", "The link"),
     "titrate": ("titrate", "Deployment"),
+    "tofino": ("tofino", "Deployment"),
     "keygen": ("keygen", "Deployment"),
     "tunnel": ("tunnel", "Deployment"),
     "tunnel-status": ("tunnel", "Deployment"),

@@ -1,15 +1,14 @@
 """Turns a scenario into the settings of a switch's links, and those into table entries."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import finsy
 
+from burette.devices.switch_ports import read_port_pairs
 from burette.errors import BuretteError
 from burette.settings.limits import MTU_BYTES
-from burette.settings.loading import load_scenario
 from burette.settings.scenario import Scenario
 
 TABLE = "links"
@@ -91,16 +90,8 @@ def links_of(scenario: Scenario, ports: Mapping[str, tuple[int, int]]) -> dict[s
 def read_links(
     specifications: Iterable[str], scenario: str, overrides: Sequence[str]
 ) -> dict[str, SwitchLink]:
-    """Each specification is WORLD:ISLAND, two port numbers, and =SCENARIO if it has its own."""
-    links: dict[str, SwitchLink] = {}
-    for text in specifications:
-        match = re.fullmatch(r"([0-9]{1,9}):([0-9]{1,9})(?:=(.+))?", text.strip())
-        if not match:
-            raise BuretteError(f"--ports {text} is not two ports. Write it like 1:2 or 1:2=geo-8.")
-        world, island = int(match[1]), int(match[2])
-        if world == island or any(link.in_port in (world, island) for link in links.values()):
-            raise BuretteError(f"--ports {text} uses a port again. Give each link two of its own.")
-        settings = load_scenario(match[3] or scenario, overrides)
-        both = links_of(settings, {"down": (world, island), "up": (island, world)})
-        links |= {f"{world}:{island} {name}": link for name, link in both.items()}
-    return links
+    return {
+        pair.name(way): link
+        for pair in read_port_pairs(specifications, scenario, overrides)
+        for way, link in links_of(pair.scenario, pair.ways).items()
+    }

@@ -1,0 +1,68 @@
+// Decides what enters the two queues.
+//
+// The traffic manager drops a packet without telling the pipeline, and a source packet that was
+// counted and then dropped would get no repair. So the tail drop happens here, in a meter: a token
+// bucket of link.queue bytes that fills at the link rate is empty just when that queue is full.
+#ifndef BURETTE_INGRESS_P4
+#define BURETTE_INGRESS_P4
+
+#include "generations.p4"
+
+control Ingress(inout packet_t hdr, inout ingress_t meta,
+                in ingress_intrinsic_metadata_t arrival,
+                in ingress_intrinsic_metadata_from_parser_t parsed,
+                inout ingress_intrinsic_metadata_for_deparser_t deparser,
+                inout ingress_intrinsic_metadata_for_tm_t queueing) {
+    Meter<PortId_t>(PORTS, MeterType_t.BYTES) shock_absorber;
+    Counter<bit<64>, bit<13>>(PORTS * 16, CounterType_t.PACKETS_AND_BYTES) arrivals;
+    CountEntering() entering;
+
+    action titrate(PortId_t out_port, bit<16> coded_port, count_t margin) {
+        queueing.ucast_egress_port = out_port;
+        meta.coded_port = coded_port;
+        meta.margin = margin;
+    }
+
+    action drop() {
+        deparser.drop_ctl = 1;
+    }
+
+    table links {
+        key = { arrival.ingress_port: exact @name("in_port"); }
+        actions = { titrate; @defaultonly drop; }
+        const default_action = drop;
+        size = DIRECTIONS;
+    }
+
+    action measure() {
+        hdr.bridge.setValid();
+        hdr.bridge.arrival = parsed.global_tstamp[47:16];
+        meta.enough = (count_t)hdr.frame.coding.size;
+    }
+
+    apply {
+        measure();
+        if (links.apply().hit) {
+            meta.enough = meta.enough + meta.margin;
+            Classify.apply(hdr.frame, meta.coded_port, hdr.bridge.class);
+            if (hdr.bridge.class == class_t.REPAIR) {
+                queueing.qid = REDUNDANCY_BUFFER;
+            } else {
+                queueing.qid = SHOCK_ABSORBER;
+                meta.colour = shock_absorber.execute(arrival.ingress_port);
+            }
+            // Of the three colours, only red has this bit.
+            if (meta.colour[1:1] == 0) {
+                entering.apply(arrival.ingress_port, hdr.bridge.class, hdr.frame.coding,
+                               meta.enough, meta.refused);
+            }
+            if (meta.colour[1:1] == 1 || meta.refused == 1) {
+                drop();
+            }
+            arrivals.count(arrival.ingress_port ++ (bit<2>)hdr.bridge.class
+                           ++ meta.colour[1:1] ++ meta.refused);
+        }
+    }
+}
+
+#endif
