@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from burette.devices.registers import (
+    ANY_PACKING,
     MAX_FRAME_BYTES,
+    Packing,
     RegisterBus,
     Ring,
     Write,
@@ -48,9 +50,9 @@ class LinkConfig:
         return memory_bytes_for([self])
 
 
-def memory_bytes_for(configs: Iterable[LinkConfig]) -> int:
+def memory_bytes_for(configs: Iterable[LinkConfig], packing: Packing = ANY_PACKING) -> int:
     """Suffices for a link that moves among these settings in any order."""
-    return total_bytes(_rings(list(configs)))
+    return total_bytes(_rings(list(configs), packing))
 
 
 def change_writes(old: LinkConfig, new: LinkConfig) -> list[Write]:
@@ -66,15 +68,16 @@ def change_writes(old: LinkConfig, new: LinkConfig) -> list[Write]:
 
 
 class Link:
-    def __init__(self, bus: RegisterBus) -> None:
+    def __init__(self, bus: RegisterBus, packing: Packing = ANY_PACKING) -> None:
         self._bus = bus
+        self._packing = packing
         self._registers = register_map("link")
 
-    def start(self, config: LinkConfig, later: Iterable[LinkConfig] = ()) -> None:
-        """Sets up a link that has carried nothing yet, in `memory_bytes_for([config, *later])`."""
+    def start(self, config: LinkConfig, later: Iterable[LinkConfig] = (), address: int = 0) -> None:
+        """Sets up an unused link, in `memory_bytes_for([config, *later])` from `address` on."""
         registers = self._registers
         registers.check_identity(self._bus)
-        registers.place_rings(self._bus, _rings([config, *later]))
+        registers.place_rings(self._bus, _rings([config, *later], self._packing), address)
         registers.write(
             self._bus,
             {
@@ -135,7 +138,7 @@ def _top_rate_bps(config: LinkConfig) -> float:
     return rate_bps
 
 
-def _rings(configs: list[LinkConfig]) -> dict[str, Ring]:
+def _rings(configs: list[LinkConfig], packing: Packing) -> dict[str, Ring]:
     overhead_bytes = configs[0].overhead_bytes
     queue_bytes = max(config.queue_bytes for config in configs)
     flight_ns = max(config.delay_ns + config.jitter_ns for config in configs)
@@ -146,7 +149,7 @@ def _rings(configs: list[LinkConfig]) -> dict[str, Ring]:
         + 2 * MAX_FRAME_BYTES  # in the serializer, and partly past it when the flight time began
     )
     return {
-        "frame_ring": frame_ring(held_bytes, overhead_bytes),
-        "queue_ring": descriptor_ring(queue_bytes, overhead_bytes),
-        "line_ring": descriptor_ring(held_bytes, overhead_bytes),
+        "frame_ring": frame_ring(held_bytes, overhead_bytes, packing),
+        "queue_ring": descriptor_ring(queue_bytes, overhead_bytes, packing),
+        "line_ring": descriptor_ring(held_bytes, overhead_bytes, packing),
     }

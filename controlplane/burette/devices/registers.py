@@ -56,21 +56,34 @@ class Ring:
     holds_frames: bool
 
 
-def frame_ring(charged_bytes: float, overhead_bytes: int) -> Ring:
+@dataclass(frozen=True)
+class Packing:
+    """What rings are sized for: frame words up to this size, and packets of this size or more."""
+
+    word_bytes: int = _WIDEST_WORD_BYTES
+    smallest_packet_bytes: int = SMALLEST_PACKET_BYTES
+
+
+ANY_PACKING = Packing()
+
+
+def frame_ring(charged_bytes: float, overhead_bytes: int, packing: Packing = ANY_PACKING) -> Ring:
     """Room for frames of this total charge, at the frame size that wastes most of its words."""
-    one_word = Fraction(_WIDEST_WORD_BYTES, SMALLEST_PACKET_BYTES + overhead_bytes)
-    two_words = Fraction(
-        2 * _WIDEST_WORD_BYTES, _WIDEST_WORD_BYTES + 1 - ETHERNET_HEADER_BYTES + overhead_bytes
+    word_bytes, packet_bytes = packing.word_bytes, packing.smallest_packet_bytes
+    least_bytes = ceil((packet_bytes + ETHERNET_HEADER_BYTES) / word_bytes) * word_bytes
+    smallest = Fraction(least_bytes, packet_bytes + overhead_bytes)
+    one_word_more = Fraction(
+        least_bytes + word_bytes, least_bytes + 1 - ETHERNET_HEADER_BYTES + overhead_bytes
     )
-    largest = Fraction(
-        MAX_FRAME_BYTES, MAX_FRAME_BYTES - _WIDEST_WORD_BYTES - ETHERNET_HEADER_BYTES
-    )
-    size_bytes = charged_bytes * max(one_word, two_words, largest)
+    largest = Fraction(MAX_FRAME_BYTES, MAX_FRAME_BYTES - word_bytes - ETHERNET_HEADER_BYTES)
+    size_bytes = charged_bytes * max(smallest, one_word_more, largest)
     return Ring(_whole_words(size_bytes + _FRAMES_IN_TRANSIT * MAX_FRAME_BYTES), holds_frames=True)
 
 
-def descriptor_ring(charged_bytes: float, overhead_bytes: int) -> Ring:
-    packets = charged_bytes / (SMALLEST_PACKET_BYTES + overhead_bytes) + _FRAMES_IN_TRANSIT
+def descriptor_ring(
+    charged_bytes: float, overhead_bytes: int, packing: Packing = ANY_PACKING
+) -> Ring:
+    packets = charged_bytes / (packing.smallest_packet_bytes + overhead_bytes) + _FRAMES_IN_TRANSIT
     return Ring(_whole_words(packets * _DESCRIPTOR_BYTES), holds_frames=False)
 
 
@@ -141,10 +154,9 @@ class RegisterMap:
                     "Build the hardware and burette from the same sources."
                 )
 
-    def place_rings(self, bus: RegisterBus, rings: Mapping[str, Ring]) -> None:
-        """Puts the rings one after another from address 0."""
+    def place_rings(self, bus: RegisterBus, rings: Mapping[str, Ring], start: int = 0) -> None:
+        """Puts the rings one after another from this byte address."""
         frame_word_bytes = self.read(bus, ["data_width"])["data_width"] // 8
-        start = 0
         for name, ring in rings.items():
             word_bytes = frame_word_bytes if ring.holds_frames else _DESCRIPTOR_BYTES
             value = self.pack(name, base=start // word_bytes, words=ring.size_bytes // word_bytes)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 from burette.devices.registers import (
+    ANY_PACKING,
+    Packing,
     RegisterBus,
     Ring,
     byte_time,
@@ -33,7 +35,10 @@ class TitratorConfig:
 
     @property
     def memory_bytes(self) -> int:
-        return total_bytes(_rings(self))
+        return self.memory_bytes_with(ANY_PACKING)
+
+    def memory_bytes_with(self, packing: Packing) -> int:
+        return total_bytes(_rings(self, packing))
 
     def doubled(self) -> "TitratorConfig":
         return replace(
@@ -52,14 +57,15 @@ class TitratorConfig:
 
 
 class Titrator:
-    def __init__(self, bus: RegisterBus) -> None:
+    def __init__(self, bus: RegisterBus, packing: Packing = ANY_PACKING) -> None:
         self._bus = bus
+        self._packing = packing
         self._registers = register_map("titrator")
 
-    def start(self, config: TitratorConfig) -> None:
-        """Sets up a titrator that has carried nothing yet, in `config.memory_bytes`."""
+    def start(self, config: TitratorConfig, address: int = 0) -> None:
+        """Sets up an unused titrator, in `config.memory_bytes_with(packing)` from `address` on."""
         self._registers.check_identity(self._bus)
-        self._registers.place_rings(self._bus, _rings(config))
+        self._registers.place_rings(self._bus, _rings(config, self._packing), address)
         self._registers.write(self._bus, {"overhead": config.overhead_bytes})
         self.change(config)
 
@@ -94,17 +100,19 @@ def pause_address() -> int:
     return address
 
 
-def _rings(config: TitratorConfig) -> dict[str, Ring]:
+def _rings(config: TitratorConfig, packing: Packing = ANY_PACKING) -> dict[str, Ring]:
     overhead_bytes = config.overhead_bytes
     main_bytes = config.shock_absorber_bytes + config.residual_bytes
     # Repair that is dropped keeps its place until the admitted repair before it has left.
     repair_bytes = 2 * config.redundancy_bytes + config.residual_bytes
     residual_bytes = config.residual_bytes + config.express_level_bytes
     return {
-        "main_frame_ring": frame_ring(main_bytes, overhead_bytes),
-        "repair_frame_ring": frame_ring(repair_bytes, overhead_bytes),
-        "express_frame_ring": frame_ring(config.express_level_bytes, overhead_bytes),
-        "shock_absorber_ring": descriptor_ring(config.shock_absorber_bytes, overhead_bytes),
-        "redundancy_ring": descriptor_ring(config.redundancy_bytes, overhead_bytes),
-        "residual_ring": descriptor_ring(residual_bytes, overhead_bytes),
+        "main_frame_ring": frame_ring(main_bytes, overhead_bytes, packing),
+        "repair_frame_ring": frame_ring(repair_bytes, overhead_bytes, packing),
+        "express_frame_ring": frame_ring(config.express_level_bytes, overhead_bytes, packing),
+        "shock_absorber_ring": descriptor_ring(
+            config.shock_absorber_bytes, overhead_bytes, packing
+        ),
+        "redundancy_ring": descriptor_ring(config.redundancy_bytes, overhead_bytes, packing),
+        "residual_ring": descriptor_ring(residual_bytes, overhead_bytes, packing),
     }
