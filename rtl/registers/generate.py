@@ -11,7 +11,7 @@ from peakrdl_regblock.udps import ALL_UDPS
 from systemrdl.compiler import RDLCompiler
 from systemrdl.node import AddrmapNode, RegNode
 
-BLOCKS = ("link", "titrator")
+BLOCKS = ("link", "titrator", "opennic")
 ADDRESS_BITS = 10
 
 PREFACE = """\
