@@ -19,6 +19,8 @@ _COMMANDS = {
     "shell": ("shell", "The link"),
     "emulate": ("emulate", "The link"),
     "linktest": ("linktest", "The link"),
+    "board": ("board", "The link"),
+    "board-status": ("board", "The link"),
     "titrate": ("titrate", "Deployment"),
     "tofino": ("tofino", "Deployment"),
     "keygen": ("keygen", "Deployment"),

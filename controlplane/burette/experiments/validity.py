@@ -17,6 +17,8 @@ _HOST_FAULTS = {
     "offload_drops": "{count} frames asked for an offload that the host cannot do",
     "unwritten_frames": "{count} frames could not be written to the capture file",
     "dropped_memory_packets": "{count} packets did not fit the block's memory",
+    "missed_frames": "{count} frames were too long for the board, or came too fast",
+    "damaged_frames": "{count} frames reached the board damaged",
     "descriptor_failures": "the proxy ran out of open files; raise `ulimit -Hn`",
     "port_failures": "the proxy had no free port for {count} connections",
     "listen_failures": "the proxy's listener dropped {count} attempts to connect",

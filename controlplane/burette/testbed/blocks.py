@@ -22,6 +22,10 @@ _SPILL_S = 0.5
 _MOST_SPILL_BYTES = 4_000_000
 
 
+def link_seed(scenario: Scenario, way: str) -> int:
+    return 2 * scenario.traffic.seed + (way == "up")
+
+
 def link_config(
     direction: Direction, seed: int, conditions: Conditions | None = None
 ) -> LinkConfig:

@@ -223,7 +223,7 @@ class Chain:
         return min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
 
     def _link(self, way: str, direction: Direction) -> str:
-        seed = 2 * self._scenario.traffic.seed + (way == "up")
+        seed = blocks.link_seed(self._scenario, way)
         configs = {c: blocks.link_config(direction, seed, c) for c in direction.all_conditions}
         name = f"{way}.link"
         self.host.add_link(name, configs[direction.nominal], list(configs.values()))

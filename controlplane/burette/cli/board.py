@@ -1,0 +1,106 @@
+"""`burette board` and `burette board-status`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from rich.console import Group
+from rich.live import Live
+
+from burette.cli import output
+from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
+from burette.cli.signals import Stop
+from burette.cli.titrate import _table as titrator_table
+from burette.devices.board import Board
+from burette.devices.serial_bus import SerialBus
+from burette.errors import BuretteError
+from burette.experiments.validity import counter_faults
+from burette.reports.link import link_table
+from burette.reports.table import describe_link
+from burette.settings.loading import load_scenario
+from burette.settings.modes import Mode
+from burette.testbed.board import Player, board_config, is_changing
+from burette.testbed.chain import Counters
+
+PortArgument = Annotated[
+    str, typer.Argument(metavar="PORT", help="The board's serial port, such as /dev/ttyUSB1.")
+]
+
+
+def board(
+    source: ScenarioArgument,
+    port: PortArgument,
+    overrides: Overrides = None,
+    mode: Annotated[
+        Mode,
+        typer.Option(
+            case_sensitive=False,
+            metavar="plain|titrated|adaptive",
+            help="The last two put the titrator in front of the downlink.",
+        ),
+    ] = Mode.PLAIN,
+    once: Annotated[bool, typer.Option("--once", help="Set the board up, and leave.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Restart an FPGA board as the link, and show its counters until Ctrl-C or SIGTERM.
+
+    The board carries on afterwards.
+    """
+    scenario = load_scenario(source, overrides or ())
+    if once and is_changing(scenario):
+        raise BuretteError(
+            f"{scenario.name}: this command plays the link's changes, so it must stay. "
+            "Leave out --once."
+        )
+    say = output.messages.print
+    with SerialBus(port) as bus:
+        device = Board(bus)
+        config = board_config(scenario, mode, device.description)
+        lanes = device.start_memory()
+        for number, lane in enumerate(lanes):
+            chosen = f"bit slip {lane.bitslip}, delay {lane.delay}"
+            say(f"DDR3 byte lane {number}: {' '.join(lane.scan)}: {chosen}")
+        used_mb = sum(config.memory_bytes.values()) / 1e6
+        total_mb = device.description.memory_bytes / 1e6
+        say(f"The memory passed its test. The scenario takes {used_mb:.1f} of {total_mb:.1f} MB.")
+        stop = Stop()
+        device.start(config)
+        say(f"world to island, {mode}: {describe_link(scenario.link)}")
+        say(f"island to world: {describe_link(scenario.link.up)}")
+        say("The link is up." + ("" if once else " Ctrl-C leaves it running."))
+        player = Player(device, scenario)
+        if not once:
+            with Live(console=output.messages, auto_refresh=False, transient=True) as live:
+                for _ in player.play(stop.came):
+                    # Also without a terminal, since reading fails if the board has stopped.
+                    live.update(_tables(device.counters(), device.cables()), refresh=True)
+        _report(device, as_json, player.faults(), memory_lanes=[asdict(lane) for lane in lanes])
+
+
+def board_status(port: PortArgument, as_json: JsonFlag = False) -> None:
+    """Show the counters of a running FPGA board, without disturbing it."""
+    with SerialBus(port) as bus:
+        _report(Board(bus), as_json, [])
+
+
+def _report(device: Board, as_json: bool, faults: list[str], **details: object) -> None:
+    counters, cables = device.counters(), device.cables()
+    faults = counter_faults(counters) + faults
+    if as_json:
+        summary = {"valid": not faults, "faults": faults, "counters": counters, "cables": cables}
+        identity = device.description.model_dump(include={"board", "counter_bits"})
+        print(json.dumps({"format": 1, **summary, **identity, **details}))
+    else:
+        output.results.print(_tables(counters, cables))
+    for fault in faults:
+        output.messages.print(f"The link was not exact: {fault}.", style="red")
+
+
+def _tables(counters: Counters, cables: dict[str, str]) -> Group:
+    titrator = counters.get("down.titrator")
+    return Group(
+        *([titrator_table({"down": titrator})] if titrator else []),
+        link_table(counters),
+        *(f"{port} port: {state}" for port, state in cables.items()),
+    )

@@ -1,0 +1,144 @@
+"""Fits a scenario to an FPGA board, and plays its schedule from this machine."""
+
+import heapq
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import count, pairwise
+
+from burette.devices.board import PORT_RATE_BPS, Board, BoardConfig, Description
+from burette.devices.link import LinkConfig, change_writes
+from burette.errors import BuretteError
+from burette.settings.link import Direction
+from burette.settings.modes import Mode
+from burette.settings.scenario import Scenario
+from burette.settings.timetable import Conditions
+from burette.settings.units import RATE, TIME
+from burette.testbed import blocks
+
+_TITRATORS = {Mode.TITRATED: blocks.titrator_config, Mode.ADAPTIVE: blocks.adaptive_config}
+_LEAST_STEP_S = 0.01  # a change to both directions takes up to 3 ms of the serial line
+_POLL_S = 1.0
+_READING_S = 0.25  # all counters, at USB's slowest
+
+
+def board_config(scenario: Scenario, mode: Mode, board: Description) -> BoardConfig:
+    """Refuses what the board cannot do."""
+    if obstacle := _obstacle(scenario, mode, board):
+        raise BuretteError(f"{scenario.name}: {obstacle}")
+    links = {}
+    for way, direction in scenario.directions.items():
+        configs = _link_configs(scenario, way)
+        links[way] = [configs.pop(direction.nominal), *configs.values()]
+        for later in links[way]:
+            change_writes(links[way][0], later)  # refuses what no register holds
+    titrator = _TITRATORS[mode](scenario, scenario.link) if mode in _TITRATORS else None
+    config = BoardConfig(links, titrator)
+    if (size_bytes := sum(config.memory_bytes.values())) > board.memory_bytes:
+        raise BuretteError(
+            f"{scenario.name}: filled with the smallest packets, this needs "
+            f"{size_bytes / 1e6:.1f} MB of the board's {board.memory_bytes / 1e6:.1f} MB. "
+            "Lower the rate, the delay or the queue."
+        )
+    return config
+
+
+def _obstacle(scenario: Scenario, mode: Mode, board: Description) -> str | None:
+    if mode is not Mode.PLAIN and mode not in _TITRATORS:
+        return f"the board has no coder or proxy for {mode}. Use plain, titrated or adaptive."
+    if mode is not Mode.PLAIN and scenario.titrator.target != "rtl":
+        return 'the board\'s titrator is the RTL. Set titrator.target = "rtl".'
+    if scenario.world.longest_delay > 0:
+        return "the board has no terrestrial path. Add world.delay to link.delay instead."
+    for key, direction in (("link", scenario.link), ("link.up", scenario.link.up)):
+        if direction.peak_rate > PORT_RATE_BPS:
+            return (
+                f"{key}.rate = {RATE.format(direction.peak_rate)} is more than the board's ports "
+                f"carry. Use at most {RATE.format(PORT_RATE_BPS)}."
+            )
+        if _closest_steps_s(direction) < _LEAST_STEP_S:
+            return (
+                f"{key} changes twice within {TIME.format(_closest_steps_s(direction))}, too fast "
+                f"for the serial port. Keep changes {TIME.format(_LEAST_STEP_S)} apart."
+            )
+        jitter_s = max(conditions.jitter for conditions in direction.all_conditions)
+        window_s = board.reorder_window * direction.full_packet_bytes * 8 / direction.peak_rate
+        if direction.reorder and jitter_s > window_s:
+            return (
+                f"the board reorders among {board.reorder_window} packets. Keep {key}.jitter below "
+                f"{window_s * 1e3:.3g} ms, or set {key}.reorder = false."
+            )
+    return None
+
+
+def _closest_steps_s(direction: Direction) -> float:
+    timetable = direction.timetable
+    times_ns = [time_ns for time_ns, _ in timetable.steps]
+    times_ns += [timetable.period_ns] if timetable.period_ns else []
+    return min((late - early for early, late in pairwise(times_ns)), default=float("inf")) / 1e9
+
+
+def _link_configs(scenario: Scenario, way: str) -> dict[Conditions, LinkConfig]:
+    direction, seed = scenario.directions[way], blocks.link_seed(scenario, way)
+    return {
+        conditions: replace(
+            blocks.link_config(direction, seed, conditions), peak_rate_bps=PORT_RATE_BPS
+        )
+        for conditions in direction.all_conditions
+    }
+
+
+def is_changing(scenario: Scenario) -> bool:
+    return any(len(direction.all_conditions) > 1 for direction in scenario.directions.values())
+
+
+class Player:
+    """Sends each of a scenario's changes to a started board when it is due."""
+
+    def __init__(
+        self, board: Board, scenario: Scenario, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._board = board
+        self._scenario = scenario
+        self._clock = clock
+        self._configs = {way: _link_configs(scenario, way) for way in scenario.directions}
+        self.lateness_s = 0.0
+
+    def play(self, stops_within: Callable[[float], bool]) -> Iterator[None]:
+        """Yields about once a second, if there is time to read the counters before a change.
+
+        At the stop, the links go back to their nominal settings, so that none stays in an outage.
+        """
+        start_s = self._clock()
+        poll_s = start_s + _POLL_S
+        for offset_s, way, conditions in heapq.merge(
+            *map(self._steps, self._configs), [(float("inf"), "", None)], key=lambda step: step[0]
+        ):
+            due_s = start_s + offset_s
+            while max(poll_s, self._clock()) < due_s - _READING_S:
+                if stops_within(max(poll_s - self._clock(), 0)):
+                    return self._restore()
+                yield
+                poll_s = self._clock() + _POLL_S
+            if stops_within(max(due_s - self._clock(), 0)):
+                return self._restore()
+            assert conditions
+            self._board.change(way, self._configs[way][conditions])
+            self.lateness_s = max(self.lateness_s, self._clock() - due_s)
+
+    def faults(self) -> list[str]:
+        if self.lateness_s <= self._scenario.host.tolerance:
+            return []
+        return [f"a scheduled change was sent {self.lateness_s * 1e3:.3g} ms late"]
+
+    def _steps(self, way: str) -> Iterator[tuple[float, str, Conditions | None]]:
+        if len(self._configs[way]) == 1:
+            return
+        timetable = self._scenario.directions[way].timetable
+        for lap in count() if timetable.period_ns else [0]:
+            for offset_ns, conditions in timetable.steps:
+                yield (lap * timetable.period_ns + offset_ns) / 1e9, way, conditions
+
+    def _restore(self) -> None:
+        for way, direction in self._scenario.directions.items():
+            self._board.change(way, self._configs[way][direction.nominal])
