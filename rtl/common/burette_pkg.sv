@@ -1,4 +1,16 @@
 // The types and the wrap-safe arithmetic that the link and the titrator share.
+
+// A small FPGA narrows these. A package cannot take parameters.
+`ifndef BURETTE_ADDRESS_BITS
+`define BURETTE_ADDRESS_BITS 32
+`endif
+`ifndef BURETTE_PACKET_COUNT_BITS
+`define BURETTE_PACKET_COUNT_BITS 64
+`endif
+`ifndef BURETTE_BYTE_COUNT_BITS
+`define BURETTE_BYTE_COUNT_BITS 64
+`endif
+
 package burette_pkg;
   localparam int HeaderBytes = 14;  // Ethernet; never charged
   localparam int MaxFrameBytes = 9216;
@@ -12,7 +24,9 @@ package burette_pkg;
   typedef logic [13:0] length_t;  // of a frame that is kept, in bytes
   typedef logic [11:0] overhead_t;
   typedef logic [20:0] charge_t;  // bytes that count against queues, the rate and counters
-  typedef logic [31:0] address_t;  // in words of the port that it belongs to
+  typedef logic [`BURETTE_ADDRESS_BITS-1:0] address_t;  // in words of the port that it belongs to
+  typedef logic [`BURETTE_PACKET_COUNT_BITS-1:0] packet_count_t;  // wraps
+  typedef logic [`BURETTE_BYTE_COUNT_BITS-1:0] byte_count_t;  // wraps
 
   typedef logic [1:0] ring_t;  // which of a block's rings of frame memory
 
@@ -70,15 +84,28 @@ package burette_pkg;
     return time_ns_t'(now - past) >= time_ns_t'(1) << 46;
   endfunction
 
+  /* verilator lint_off UNUSEDSIGNAL */  // a register may be wider than an address
+  function automatic region_t region(logic [31:0] base, logic [31:0] words);
+    return '{address_t'(base), address_t'(words)};
+  endfunction
+  /* verilator lint_on UNUSEDSIGNAL */
+
+  // count + up - down, in one adder.
+  function automatic address_t stepped(address_t count, logic up, logic down);
+    return count + {{$bits(address_t) - 1{down && !up}}, up != down};
+  endfunction
+
   function automatic address_t next_offset(address_t offset, address_t ring_words);
-    return offset + 1 >= ring_words ? '0 : offset + 1;
+    address_t next;
+    next = offset + 1'b1;
+    return next >= ring_words ? '0 : next;
   endfunction
 
   // Where the next frame starts: each takes whole words of 2**word_shift bytes.
   function automatic address_t offset_after(address_t offset, length_t length, address_t ring_words,
                                             int word_shift);
     address_t sum;
-    sum = offset + ((address_t'(length) + (1 << word_shift) - 1) >> word_shift);
+    sum = offset + address_t'((32'(length) + (1 << word_shift) - 1) >> word_shift);
     return sum >= ring_words ? sum - ring_words : sum;
   endfunction
 endpackage

@@ -80,8 +80,8 @@ module descriptor_fifo
         rd_addr_o <= region_i.base + read_offset_q;
         read_offset_q <= next_offset(read_offset_q, region_i.words);
       end
-      spilled_q  <= spilled_q + address_t'(spill) - address_t'(rsp_valid_i);
-      readable_q <= readable_q + address_t'(wr_done_i) - address_t'(fetch);
+      spilled_q  <= stepped(spilled_q, spill, rsp_valid_i);
+      readable_q <= stepped(readable_q, wr_done_i, fetch);
       fetching_q <= fetching_q + level_t'(fetch) - level_t'(rsp_valid_i);
     end
     if (rst_i) begin

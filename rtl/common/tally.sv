@@ -15,7 +15,8 @@ module tally
     input  logic   snapshot_i,
     output tally_t snapshot_o[Kinds]
 );
-  logic [63:0] packets_q[Kinds], bytes_q[Kinds];
+  packet_count_t packets_q[Kinds];
+  byte_count_t   bytes_q  [Kinds];
 
   always_ff @(posedge clk_i) begin
     if (rst_i) begin
@@ -23,13 +24,15 @@ module tally
       bytes_q   <= '{default: '0};
     end else if (count_i) begin
       packets_q[kind_i] <= packets_q[kind_i] + 1;
-      bytes_q[kind_i]   <= bytes_q[kind_i] + 64'(bytes_i);
+      bytes_q[kind_i]   <= bytes_q[kind_i] + byte_count_t'(bytes_i);
     end
   end
 
   always_ff @(posedge reg_clk_i) begin
     if (snapshot_i) begin
-      for (int k = 0; k < Kinds; k++) snapshot_o[k] <= '{packets: packets_q[k], bytes: bytes_q[k]};
+      for (int k = 0; k < Kinds; k++) begin
+        snapshot_o[k] <= '{packets: 64'(packets_q[k]), bytes: 64'(bytes_q[k])};
+      end
     end
   end
 endmodule

@@ -5,7 +5,8 @@ module line_exit
   import link_pkg::*;
 #(
     parameter int DataWidth = 512,
-    parameter int ReorderWindow = 1024  // a power of two, from 4
+    parameter int ReorderWindow = 1024,  // a power of two, from 4
+    parameter bit Reorders = 1  // if not, no frame lingers
 ) (
     input logic     clk_i,
     input logic     rst_i,
@@ -53,10 +54,10 @@ module line_exit
   time_ns_t top_ns, exit_ns;
   address_t head_end;
 
-  assign empty = oldest_q == newest_q;
+  assign empty = !Reorders || oldest_q == newest_q;
   assign full = serial_t'(newest_q - oldest_q) == serial_t'(ReorderWindow);
   assign retirable = !empty && gone_q[index_t'(oldest_q)];
-  assign top_first = top_valid && (!valid_i || full || not_after(top_ns, head_i.due_ns));
+  assign top_first = Reorders && top_valid && (!valid_i || full || not_after(top_ns, head_i.due_ns));
   assign event_valid_o = top_valid || valid_i;
   assign event_ns_o = top_first ? top_ns : head_i.due_ns;
   assign due = event_valid_o && not_after(event_ns_o, now_i);
@@ -74,7 +75,7 @@ module line_exit
       if (retirable) retire = 1'b1;
       else if (due) begin
         if (top_first) leave = valid_i || line_settled_i;
-        else if (empty && head_i.linger_ns == 0) pass = 1'b1;
+        else if (!Reorders || (empty && head_i.linger_ns == 0)) pass = 1'b1;
         else enter = 1'b1;
       end
     end

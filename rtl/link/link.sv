@@ -6,7 +6,8 @@ module link
 #(
     parameter int DataWidth = 512,
     parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
-    parameter int ReorderWindow = 1024
+    parameter int ReorderWindow = 1024,
+    parameter bit Reorders = 1  // 0 leaves out the logic of mode.reorder
 ) (
     // All one clock. They are apart so that a simulator can stop those that have no work.
     input logic clk_i,
@@ -108,7 +109,7 @@ module link
       channel_config_q <= '{
           delay_ns: {written.delay_ns.high.value, written.delay_ns.low.value},
           jitter_ns: {written.jitter_ns.high.value, written.jitter_ns.low.value},
-          reorder: written.mode.reorder.value,
+          reorder: Reorders && written.mode.reorder.value,
           outage: written.mode.outage.value,
           good_loss: written.good_loss.chance.value,
           bad_loss: written.bad_loss.chance.value,
@@ -126,9 +127,9 @@ module link
   logic snapshot_i;
 
   assign overhead = written.overhead.bytes.value;
-  assign rings[0] = '{written.frame_ring.base.value, written.frame_ring.words.value};
-  assign queue_region = '{written.queue_ring.base.value, written.queue_ring.words.value};
-  assign line_region = '{written.line_ring.base.value, written.line_ring.words.value};
+  assign rings[0] = region(written.frame_ring.base.value, written.frame_ring.words.value);
+  assign queue_region = region(written.queue_ring.base.value, written.queue_ring.words.value);
+  assign line_region = region(written.line_ring.base.value, written.line_ring.words.value);
   assign snapshot_i = written.control.snapshot.value;
   assign status.data_width.bits.next = 16'(DataWidth);
 
@@ -148,8 +149,9 @@ module link
   arrival_e arrival;
   address_t free_offsets[1];
   logic [15:0] writes;
-  logic [31:0] queue_packets, queue_bytes;
-  logic [31:0] before_exit_q;  // frames in the queue, the serializer, the channel or the line
+  logic [31:0] queue_bytes;
+  address_t queue_packets;
+  address_t before_exit_q;  // frames in the queue, the serializer, the channel or the line
 
   frame_meter #(
       .DataWidth(DataWidth)
@@ -312,7 +314,7 @@ module link
   );
 
   always_ff @(posedge decision_clk_i) begin
-    before_exit_q <= rst_i ? '0 : before_exit_q + 32'(enqueue) - 32'(line_pop);
+    before_exit_q <= rst_i ? '0 : stepped(before_exit_q, enqueue, line_pop);
   end
 
   // Departure
@@ -323,7 +325,8 @@ module link
 
   line_exit #(
       .DataWidth    (DataWidth),
-      .ReorderWindow(ReorderWindow)
+      .ReorderWindow(ReorderWindow),
+      .Reorders     (Reorders)
   ) exit (
       .clk_i         (decision_clk_i),
       .rst_i,

@@ -8,7 +8,8 @@ module titrator
     parameter int DataWidth = 512,
     parameter int Prefetch = 16,  // descriptors on chip in each queue; covers the memory's latency
     parameter int GenerationSlots = 1024,
-    parameter int FlowSlots = 4096
+    parameter int FlowSlots = 4096,
+    parameter bit Adaptive = 1  // 0 leaves out ranks, the express lane and spilling
 ) (
     // All one clock. They are apart so that a simulator can stop those that have no work.
     input logic clk_i,
@@ -110,12 +111,12 @@ module titrator
       absorber_limit_q <= written.shock_absorber_limit.bytes.value;
       redundancy_limit_q <= written.redundancy_limit.bytes.value;
       residual_limit_q <= written.residual_limit.bytes.value;
-      spill_level_q <= written.spill_level.bytes.value;
+      spill_level_q <= Adaptive ? written.spill_level.bytes.value : '0;
       express_level_q <= written.express_level.bytes.value;
       light_limit_q <= written.light_flow_limit.bytes.value;
       burst_level_q <= written.burst_level.bytes.value;
       reserve_q <= written.growing_reserve.bytes.value;
-      horizon_q <= written.horizon.bytes.value;
+      horizon_q <= Adaptive ? written.horizon.bytes.value : '0;
       margin_q <= written.margin.packets.value;
       udp_port_q <= written.udp_port.port.value;
     end
@@ -127,27 +128,18 @@ module titrator
 
   assign overhead = written.overhead.bytes.value;
   assign paused = written.pause.paused.value;
-  assign rings[ABSORBER] = '{
-          written.main_frame_ring.base.value,
-          written.main_frame_ring.words.value
-      };
-  assign rings[REDUNDANCY] = '{
-          written.repair_frame_ring.base.value,
-          written.repair_frame_ring.words.value
-      };
-  assign rings[EXPRESS] = '{
-          written.express_frame_ring.base.value,
-          written.express_frame_ring.words.value
-      };
-  assign absorber_region = '{
-          written.shock_absorber_ring.base.value,
-          written.shock_absorber_ring.words.value
-      };
-  assign redundancy_region = '{
-          written.redundancy_ring.base.value,
-          written.redundancy_ring.words.value
-      };
-  assign residual_region = '{written.residual_ring.base.value, written.residual_ring.words.value};
+  assign rings[ABSORBER] =
+      region(written.main_frame_ring.base.value, written.main_frame_ring.words.value);
+  assign rings[REDUNDANCY] =
+      region(written.repair_frame_ring.base.value, written.repair_frame_ring.words.value);
+  assign rings[EXPRESS] =
+      region(written.express_frame_ring.base.value, written.express_frame_ring.words.value);
+  assign absorber_region =
+      region(written.shock_absorber_ring.base.value, written.shock_absorber_ring.words.value);
+  assign redundancy_region =
+      region(written.redundancy_ring.base.value, written.redundancy_ring.words.value);
+  assign residual_region =
+      region(written.residual_ring.base.value, written.residual_ring.words.value);
   assign snapshot_i = written.control.snapshot.value;
   assign status.data_width.bits.next = 16'(DataWidth);
 
@@ -206,8 +198,8 @@ module titrator
   count_t entered[1];
   address_t free_offsets[3], express_offset_q;
   logic [15:0] writes;
-  logic [31:0] absorber_packets, absorber_bytes, redundancy_packets, redundancy_bytes;
-  logic [31:0] residual_packets, residual_bytes;
+  address_t absorber_packets, redundancy_packets, residual_packets;
+  logic [31:0] absorber_bytes, redundancy_bytes, residual_bytes;
 
   assign beat_ready = writer_ready && absorber_ready && redundancy_ready && residual_ready &&
                       counts_ready && flows_ready;
@@ -217,7 +209,7 @@ module titrator
   assign buffer = arrived && arrival == BUFFERED;
   assign absorb = buffer && lane == ABSORBER;
   assign defer = buffer && lane == REDUNDANCY;
-  assign express = buffer && lane == EXPRESS;
+  assign express = Adaptive && buffer && lane == EXPRESS;
 
   always_comb begin
     automatic logic defers = lane == REDUNDANCY;
@@ -475,7 +467,7 @@ module titrator
   // Departure. The ring space of what the gate drops is given back with an empty order, once no
   // admitted frame lies before it.
 
-  logic [31:0] residual_deferred_q;
+  address_t residual_deferred_q;
   logic unfreed_q, may_free, free_dropped, reader_idle;
   read_order_t order;
 
@@ -483,8 +475,8 @@ module titrator
   assign free_dropped = may_free && reader_ready && !forward;
 
   always_ff @(posedge decision_clk_i) begin
-    residual_deferred_q <= residual_deferred_q + 32'(admit_deferred) -
-                          32'(forward && leaving.lane == REDUNDANCY);
+    residual_deferred_q <=
+        stepped(residual_deferred_q, admit_deferred, forward && leaving.lane == REDUNDANCY);
     unfreed_q <= drop_deferred || (unfreed_q && !free_dropped);
     if (rst_i) begin
       residual_deferred_q <= '0;
@@ -572,7 +564,7 @@ module titrator
       .Kinds(2)
   ) diverted_tally (
       .clk_i     (decision_clk_i),
-      .count_i   (express || (defer && !is_repair)),
+      .count_i   (express || (Adaptive && defer && !is_repair)),
       .kind_i    (express),
       .bytes_i   (arrival_bytes),
       .snapshot_o(diverted),
