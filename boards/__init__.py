@@ -1,0 +1,1 @@
+"""Burette on real FPGA boards."""

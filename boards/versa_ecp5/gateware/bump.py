@@ -1,0 +1,98 @@
+"""The bump in the wire: world, titrator, link, island; and island, link, world."""
+
+from litedram.core.crossbar import LiteDRAMCrossbar
+from litex.gen import LiteXModule
+from litex.soc.interconnect import wishbone
+from litex.soc.interconnect.csr import CSRField, CSRStatus, CSRStorage
+from migen import ClockDomain, ClockSignal, If, Signal
+from migen.genlib.cdc import MultiReg, PulseSynchronizer
+
+from boards.versa_ecp5.gateware.blocks import REGISTER_BYTES, Block
+from boards.versa_ecp5.gateware.crossings import BusCrossing
+from boards.versa_ecp5.gateware.mac import Receiver, Transmitter
+from boards.versa_ecp5.gateware.memory import Reader, SharedReader, SharedWriter, Writer
+from boards.versa_ecp5.gateware.sizes import CORE_HZ
+
+PORTS = ("world", "island")
+BLOCKS = {"titrator": "titrator", "down": "link", "up": "link"}  # in the order of their registers
+
+
+class Bump(LiteXModule):
+    def __init__(self, clocks: dict[str, Signal], crossbar: LiteDRAMCrossbar) -> None:
+        """`clocks` has the core's and each port's."""
+        self.control = CSRStorage(
+            name="control",
+            fields=[
+                CSRField("run", description="0 holds everything in reset."),
+                CSRField("titrate", description="Change it only while the ports are closed."),
+                CSRField("open", description="0 ignores the frames that arrive."),
+            ],
+        )
+        for name, clock in {**clocks, "memory": ClockSignal("sys")}.items():
+            self._add_domain(name, clock)
+
+        now_ns = Signal(48)
+        self.sync.core += now_ns.eq(now_ns + 10**9 // CORE_HZ)
+        self.blocks = {name: Block(module, now_ns) for name, module in BLOCKS.items()}
+        self.receivers = {port: Receiver(port) for port in PORTS}
+        self.transmitters = {port: Transmitter(port) for port in PORTS}
+        for name, module in self.blocks.items():
+            self.add_module(name, module)
+        for port in PORTS:
+            self.add_module(f"{port}_receiver", self.receivers[port])
+            self.add_module(f"{port}_transmitter", self.transmitters[port])
+            self.comb += self.receivers[port].open.eq(self.control.fields.open)
+            self._count(port, "damaged")
+            self._count(port, "missed")
+        self._chain()
+        self._share_memory(crossbar)
+        self._share_bus()
+
+    def _add_domain(self, name: str, clock: Signal) -> None:
+        domain, running = ClockDomain(name), Signal()
+        self.clock_domains += domain
+        self.specials += MultiReg(self.control.fields.run, running, name)
+        self.comb += [domain.clk.eq(clock), domain.rst.eq(~running)]
+
+    def _count(self, port: str, event: str) -> None:
+        counter = CSRStatus(32, name=f"{port}_{event}")
+        setattr(self, counter.name, counter)
+        self.submodules += (pulse := PulseSynchronizer(port, "memory"))
+        self.comb += pulse.i.eq(getattr(self.receivers[port], event))
+        self.sync.memory += If(pulse.o, counter.status.eq(counter.status + 1))
+
+    def _chain(self) -> None:
+        titrator, down, up = self.blocks.values()
+        from_world, titrate = self.receivers["world"].source, Signal()
+        self.specials += MultiReg(self.control.fields.titrate, titrate, "core")
+        self.comb += [
+            from_world.connect(titrator.sink, omit={"valid", "ready"}),
+            If(
+                titrate,
+                from_world.connect(titrator.sink, keep={"valid", "ready"}),
+                titrator.source.connect(down.sink),
+            ).Else(from_world.connect(down.sink)),
+            down.source.connect(self.transmitters["island"].sink),
+            self.receivers["island"].source.connect(up.sink),
+            up.source.connect(self.transmitters["world"].sink),
+        ]
+
+    def _share_memory(self, crossbar: LiteDRAMCrossbar) -> None:
+        blocks = self.blocks.values()
+        for block in blocks:
+            self.submodules += Writer(block.frame_writes, crossbar.get_port("write"))
+            self.submodules += Reader(block.frame_reads, crossbar.get_port("read"))
+        writes = [port for block in blocks for port in block.descriptor_writes]
+        reads = [port for block in blocks for port in block.descriptor_reads]
+        self.submodules += SharedWriter(writes, crossbar.get_port("write"))
+        self.submodules += SharedReader(reads, crossbar.get_port("read"))
+
+    def _share_bus(self) -> None:
+        self.crossing = BusCrossing()
+        self.bus = self.crossing.near
+        shift = (REGISTER_BYTES // 4 - 1).bit_length()
+        slaves = [
+            (lambda address, number=number: address[shift : shift + 2] == number, block.bus)
+            for number, block in enumerate(self.blocks.values())
+        ]
+        self.decoder = wishbone.Decoder(self.crossing.far, slaves)
