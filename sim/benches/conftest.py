@@ -2,7 +2,7 @@
 
 import pytest
 
-from .harness.simulator import BUILD, simulate
+from .harness.simulator import BUILD, EVERY_MODULE, simulate
 
 _FAILURES = pytest.StashKey[dict[str, str | None]]()
 
@@ -13,7 +13,8 @@ class Bench(pytest.Item):
         module = file.obj.__name__
         if _FAILURES not in file.stash:
             chosen = [item.name for item in self.session.items if item.parent is file]
-            file.stash[_FAILURES] = simulate(module, chosen)
+            design = getattr(file.obj, "DESIGN", EVERY_MODULE)
+            file.stash[_FAILURES] = simulate(module, chosen, design)
         log = BUILD / "results" / f"{module}.log"
         if failure := file.stash[_FAILURES].get(self.name, f"It did not run. See {log}."):
             pytest.fail(failure, pytrace=False)

@@ -11,13 +11,13 @@ from rich.live import Live
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.signals import Stop
-from burette.cli.titrate import _table as titrator_table
 from burette.devices.board import Board
 from burette.devices.serial_bus import SerialBus
 from burette.errors import BuretteError
 from burette.experiments.validity import counter_faults
 from burette.reports.link import link_table
 from burette.reports.table import describe_link
+from burette.reports.titrator import titrator_table
 from burette.settings.loading import load_scenario
 from burette.settings.modes import Mode
 from burette.testbed.board import Player, board_config, is_changing

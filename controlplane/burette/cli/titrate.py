@@ -1,4 +1,4 @@
-"""`burette titrate`: a stand-alone titrator, as RTL in the host or on a P4 switch."""
+"""`burette titrate`: a stand-alone titrator, as RTL in the host or on a card, or on a P4 switch."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -8,24 +8,17 @@ from typing import Annotated, Any
 
 import typer
 from rich.live import Live
-from rich.table import Table
 
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
+from burette.devices.opennic import open_card
 from burette.errors import BuretteError
+from burette.reports.titrator import titrator_table
 from burette.settings.loading import load_rate, load_scenario
 from burette.settings.modes import Mode
-from burette.testbed.titrator import titrate_between
-
-_COLUMNS = {
-    "received": "received",
-    "forwarded": "forwarded",
-    "overflow": "dropped_overflow",
-    "refused": "dropped_refused",
-    "surplus": "dropped_surplus",
-    "stale": "dropped_stale",
-}
+from burette.settings.scenario import Scenario
+from burette.testbed.titrator import titrate_between, titrator_configs, watch_card
 
 
 def _pem_option(purpose: str) -> Any:
@@ -38,6 +31,12 @@ def titrate(
         tuple[str, str] | None,
         typer.Argument(
             metavar="[IF_A IF_B]", help="Run the RTL between these; IF_A is the world side."
+        ),
+    ] = None,
+    card: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="An OpenNIC card's PCI address, or its folder under /sys."
         ),
     ] = None,
     switch: Annotated[
@@ -55,8 +54,9 @@ def titrate(
         Mode,
         typer.Option(
             case_sensitive=False,
-            metavar="titrated|adaptive",
-            help="Adaptive serves any traffic, needs only link.rate, and runs on the RTL.",
+            metavar="titrated|adaptive|plain",
+            help="Adaptive serves any traffic, needs only link.rate, and runs on the RTL. "
+            "Plain turns a card's titrators off.",
         ),
     ] = Mode.TITRATED,
     thrift: Annotated[
@@ -76,23 +76,31 @@ def titrate(
     tls_cert: Annotated[Path | None, _pem_option("This client's certificate.")] = None,
     tls_key: Annotated[Path | None, _pem_option("This client's private key.")] = None,
     once: Annotated[
-        bool, typer.Option("--once", help="Set the switch up, show its counters, and leave.")
+        bool,
+        typer.Option("--once", help="Set the card or switch up, show its counters, and leave."),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Titrate between two interfaces or on a switch, and show the counters.
+    """Titrate between two interfaces, on a card or on a switch, and show the counters.
 
     On a switch, edits to a scenario file apply at once.
     """
-    if mode is not Mode.TITRATED and (mode is not Mode.ADAPTIVE or switch):
-        raise BuretteError("A titrator's --mode is titrated, or between two interfaces adaptive.")
-    if interfaces and not (switch or ports or once):
-        load = load_rate if mode is Mode.ADAPTIVE else load_scenario
+    targets = [bool(interfaces), card is not None, bool(switch or ports)]
+    if sum(targets) != 1 or bool(switch) != bool(ports) or (interfaces and once):
+        raise BuretteError(
+            "Name either two interfaces, for the RTL, or --card, or --switch and --ports."
+        )
+    modes = [Mode.TITRATED] + [Mode.ADAPTIVE] * (not switch) + [Mode.PLAIN] * (card is not None)
+    if mode not in modes:
+        raise BuretteError(f"This titrator's --mode is {' or '.join(modes)}.")
+    if not (switch and ports):
+        load = load_scenario if mode is Mode.TITRATED else load_rate
         settings = load(scenario, overrides or ())
-        _show(titrate_between(settings, mode, *interfaces, Stop().came), as_json)
+        if interfaces:
+            _show(titrate_between(settings, mode, *interfaces, Stop().came), as_json)
+        elif card is not None:
+            _titrate_on_card(card, settings, mode, once, as_json)
         return
-    if interfaces or not (switch and ports):
-        raise BuretteError("Name either two interfaces, for the RTL, or --switch and --ports.")
 
     # gRPC is slow to import, and other commands do not need it.
     from burette.devices.p4.client import SwitchAddress, SwitchClient, tls_credentials
@@ -129,6 +137,19 @@ def titrate(
             raise
 
 
+def _titrate_on_card(
+    address: str, scenario: Scenario, mode: Mode, once: bool, as_json: bool
+) -> None:
+    stop = Stop()
+    with open_card(address) as card:
+        if mode is Mode.PLAIN:
+            card.bypass()
+        elif lost_frames := card.apply(titrator_configs(scenario, mode)):
+            messages.print(f"The restart dropped up to {lost_frames:,} frames that were waiting.")
+        leaves = once or mode is Mode.PLAIN
+        _show([card.counters()] if leaves else watch_card(card, stop.came), as_json)
+
+
 def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) -> None:
     if as_json:
         for counters in readings:
@@ -136,19 +157,4 @@ def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) ->
     else:
         with Live(console=results, auto_refresh=False) as live:
             for counters in readings:
-                live.update(_table(counters), refresh=True)
-
-
-def _table(links: Mapping[str, Mapping[str, int]]) -> Table:
-    table = Table("link", "packets", box=None, padding=(0, 1, 0, 0))
-    for title in (*_COLUMNS, "holding"):
-        table.add_column(title, justify="right")
-    for name, counters in links.items():
-        for kind in ("source", "repair", "other"):
-            counts = [counters.get(f"{kind}_{event}_packets") for event in _COLUMNS.values()]
-            if kind == "other":
-                counts[-1] = counters.get("spill_dropped_stale_packets")
-            counts.append(counters["redundancy_packets"] if kind == "repair" else None)
-            cells = ["" if count is None else f"{count:,}" for count in counts]
-            table.add_row(name if kind == "source" else "", kind, *cells)
-    return table
+                live.update(titrator_table(counters), refresh=True)

@@ -1,5 +1,6 @@
 """Sets up the RTL titrator and reads its counters."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from burette.devices.registers import (
@@ -38,7 +39,7 @@ class TitratorConfig:
         return self.memory_bytes_with(ANY_PACKING)
 
     def memory_bytes_with(self, packing: Packing) -> int:
-        return total_bytes(_rings(self, packing))
+        return total_bytes(rings_for(self, packing))
 
     def doubled(self) -> "TitratorConfig":
         return replace(
@@ -50,10 +51,24 @@ class TitratorConfig:
 
     def fits(self, started: "TitratorConfig") -> bool:
         """Whether a titrator that was started with those settings can change to these."""
-        room = _rings(started)
+        room = rings_for(started)
         return self.overhead_bytes == started.overhead_bytes and all(
-            ring.size_bytes <= room[name].size_bytes for name, ring in _rings(self).items()
+            ring.size_bytes <= room[name].size_bytes for name, ring in rings_for(self).items()
         )
+
+
+class _Recorder:
+    """A bus whose writes go no further."""
+
+    def __init__(self, bus: RegisterBus) -> None:
+        self._bus = bus
+        self.written: dict[int, int] = {}
+
+    def read(self, addresses: Sequence[int]) -> list[int]:
+        return self._bus.read(addresses)
+
+    def write(self, address: int, value: int) -> None:
+        self.written[address] = value
 
 
 class Titrator:
@@ -62,12 +77,24 @@ class Titrator:
         self._packing = packing
         self._registers = register_map("titrator")
 
-    def start(self, config: TitratorConfig, address: int = 0) -> None:
-        """Sets up an unused titrator, in `config.memory_bytes_with(packing)` from `address` on."""
+    def check_identity(self) -> None:
         self._registers.check_identity(self._bus)
-        self._registers.place_rings(self._bus, _rings(config, self._packing), address)
+
+    def start(
+        self, config: TitratorConfig, address: int = 0, rings: Mapping[str, Ring] | None = None
+    ) -> None:
+        """Sets up an unused titrator, with these rings or those for its packing, from `address`."""
+        self.check_identity()
+        self._registers.place_rings(self._bus, rings or rings_for(config, self._packing), address)
         self._registers.write(self._bus, {"overhead": config.overhead_bytes})
         self.change(config)
+
+    def was_started_with(self, overhead_bytes: int, rings: Mapping[str, Ring]) -> bool:
+        """Whether `start`, at address 0, would leave the overhead and the rings as they are."""
+        recorder = _Recorder(self._bus)
+        self._registers.place_rings(recorder, rings)
+        self._registers.write(recorder, {"overhead": overhead_bytes})
+        return self._bus.read(list(recorder.written)) == list(recorder.written.values())
 
     def change(self, config: TitratorConfig) -> None:
         registers = self._registers
@@ -100,7 +127,7 @@ def pause_address() -> int:
     return address
 
 
-def _rings(config: TitratorConfig, packing: Packing = ANY_PACKING) -> dict[str, Ring]:
+def rings_for(config: TitratorConfig, packing: Packing = ANY_PACKING) -> dict[str, Ring]:
     overhead_bytes = config.overhead_bytes
     main_bytes = config.shock_absorber_bytes + config.residual_bytes
     # Repair that is dropped keeps its place until the admitted repair before it has left.

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from burette.devices.host import Host
+from burette.devices.opennic import Card
+from burette.devices.titrator import TitratorConfig
+from burette.errors import BuretteError
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
@@ -11,13 +14,17 @@ from burette.testbed.chain import Counters
 from burette.testbed.interfaces import check_interfaces
 
 
+def titrator_configs(scenario: Scenario, mode: Mode) -> dict[str, TitratorConfig]:
+    config_for = adaptive_config if mode is Mode.ADAPTIVE else titrator_config
+    return {way: config_for(scenario, direction) for way, direction in scenario.directions.items()}
+
+
 def titrate_between(
     scenario: Scenario, mode: Mode, world: str, island: str, stops_within: Callable[[float], bool]
 ) -> Iterator[Counters]:
     """Titrates both directions until it is stopped, and yields their counters once a second."""
     ends = {"down": (world, island), "up": (island, world)}
-    config_for = adaptive_config if mode is Mode.ADAPTIVE else titrator_config
-    configs = {way: config_for(scenario, scenario.directions[way]) for way in ends}
+    configs = titrator_configs(scenario, mode)
     check_interfaces(world, island)
     with Host() as host:
         for way, config in configs.items():
@@ -28,3 +35,16 @@ def titrate_between(
             yield {way: host.stage_counters(way) | host.path_counters(way) for way in ends}
             if stops_within(1):
                 return
+
+
+def watch_card(card: Card, stops_within: Callable[[float], bool]) -> Iterator[Counters]:
+    """Yields the counters of a card that titrates, once a second. It goes on after the stop."""
+    while True:
+        counters = card.counters()
+        if not card.is_titrating():
+            raise BuretteError(
+                f"{card.name} has been reset, so frames pass untitrated. Run this command again."
+            )
+        yield counters
+        if stops_within(1):
+            return

@@ -59,8 +59,8 @@ def named(*options: str) -> list[cocotb.Param]:
 class Registers:
     """The control plane's RegisterBus, on AXI4-Lite. Call it through `bridge`."""
 
-    def __init__(self, dut):
-        self.master = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), dut.reg_clk_i)
+    def __init__(self, dut, clock):
+        self.master = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), clock)
 
     @resume
     async def read(self, addresses: Sequence[int]) -> list[int]:
@@ -235,7 +235,7 @@ class Block:
         dut, conditions = self.dut, self._conditions
         self._set_time(0)
         drive(dut, rst_i=1, s_axis_tvalid=0)
-        self.registers = Registers(dut)
+        self.registers = Registers(dut, dut.reg_clk_i)
         store = mmap.mmap(-1, memory_bytes)
         self.frame_memory, self.descriptor_memory = (
             PortGroup(dut, prefix, store, conditions.latency, conditions.memory_stalls)

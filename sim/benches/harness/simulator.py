@@ -1,4 +1,4 @@
-"""Builds one simulator for all benches, under a lock, and runs a module's benches in it."""
+"""Builds a simulator, under a lock, and runs a module's benches in it."""
 
 import fcntl
 import re
@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -20,6 +21,18 @@ WAIVERS = RTL / "waivers.vlt"
 
 # Compiling costs more than simulating: one translation unit, and no optimization.
 _MAKE_FLAGS = "-s VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_GLOBAL=-O0"
+
+
+@dataclass(frozen=True)
+class Design:
+    """A top module on top of rtl/. A file of benches may name one as its DESIGN."""
+
+    top: str
+    sources: tuple[Path, ...]
+    includes: tuple[Path, ...] = ()
+
+
+EVERY_MODULE = Design("benches", (HERE / "benches.vlt", HERE / "leaves.sv", HERE / "benches.sv"))
 
 
 @cache
@@ -38,14 +51,14 @@ def rtl_sources() -> list[Path]:
     ]
 
 
-def simulate(module: str, names: Iterable[str]) -> dict[str, str | None]:
+def simulate(module: str, names: Iterable[str], design: Design) -> dict[str, str | None]:
     """Gives the failure of each bench that ran, or None where it passed."""
     results = BUILD / "results" / f"{module}.xml"
-    folder = _build()
+    folder = _build(design)
     with suppress(SystemExit):  # how the runner says that a bench failed; the results say which
         get_runner("verilator").test(
             module,
-            "benches",
+            design.top,
             hdl_toplevel_lang="verilog",
             build_dir=folder,
             test_dir=results.parent,
@@ -56,7 +69,7 @@ def simulate(module: str, names: Iterable[str]) -> dict[str, str | None]:
                 "COCOTB_LOG_LEVEL": "WARNING",
                 "GPI_LOG_LEVEL": "ERROR",
                 # By default it imports every module itself, which breaks an editable install.
-                "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py */harness/block.py",
+                "COCOTB_REWRITE_ASSERTION_FILES": "test_*.py */harness/*.py",
             },
             log_file=results.with_suffix(".log"),
         )
@@ -70,19 +83,21 @@ def simulate(module: str, names: Iterable[str]) -> dict[str, str | None]:
 
 
 @cache
-def _build() -> Path:
-    folder = BUILD / "simulator"
-    sources = [WAIVERS, HERE / "benches.vlt", *rtl_sources(), *HERE.glob("*.sv")]
-    with _lock("simulator"), patch.dict("os.environ", MAKEFLAGS=_MAKE_FLAGS):
-        if _is_outdated(folder / "benches", sources):
+def _build(design: Design) -> Path:
+    folder = BUILD / design.top
+    sources = [WAIVERS, *rtl_sources(), *design.sources]
+    included = [file for include in design.includes for file in include.iterdir()]
+    with _lock(design.top), patch.dict("os.environ", MAKEFLAGS=_MAKE_FLAGS):
+        if _is_outdated(folder / design.top, sources + included):
             get_runner("verilator").build(
                 sources=sources,
-                hdl_toplevel="benches",
+                includes=design.includes,
+                hdl_toplevel=design.top,
                 build_dir=folder,
                 build_args=["--no-public-flat-rw", "-Wno-fatal"],
                 timescale=("1ns", "1ns"),
             )
-            (folder / "benches").touch()
+            (folder / design.top).touch()
     return folder
 
 

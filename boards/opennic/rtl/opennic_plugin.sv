@@ -1,0 +1,155 @@
+// A titrator in each direction between two of the shell's streams, for OpenNIC's 250 MHz box.
+// Side 0 is the world and side 1 the island. Until it is set up, frames pass as through a wire.
+// docs/opennic.md describes it.
+module opennic_plugin
+  import burette_pkg::*;
+  import opennic_pkg::*;
+#(
+    parameter int FrameWords = 65536,  // of each direction; a power of two
+    parameter int DescriptorWords = 16384  // of each of a direction's three queues; likewise
+) (
+    input  logic axis_aclk,
+    input  logic axil_aclk,
+    input  logic box_rstn_i,  // resets everything; these three are on axil_aclk
+    input  logic mod_rstn_i,  // one cycle of it acts like the restart register
+    output logic mod_rst_done_o,
+
+    input  logic        s_axil_awvalid,
+    output logic        s_axil_awready,
+    input  logic [31:0] s_axil_awaddr,
+    input  logic        s_axil_wvalid,
+    output logic        s_axil_wready,
+    input  logic [31:0] s_axil_wdata,
+    output logic        s_axil_bvalid,
+    input  logic        s_axil_bready,
+    output logic [ 1:0] s_axil_bresp,
+    input  logic        s_axil_arvalid,
+    output logic        s_axil_arready,
+    input  logic [31:0] s_axil_araddr,
+    output logic        s_axil_rvalid,
+    input  logic        s_axil_rready,
+    output logic [31:0] s_axil_rdata,
+    output logic [ 1:0] s_axil_rresp,
+
+    input  logic  [1:0]                rx_tvalid_i,
+    output logic  [1:0]                rx_tready_o,
+    input  logic  [1:0][DataWidth-1:0] rx_tdata_i,
+    input  logic  [1:0][WordBytes-1:0] rx_tkeep_i,
+    input  logic  [1:0]                rx_tlast_i,
+    input  size_t [1:0]                rx_size_i,
+
+    output logic  [1:0]                tx_tvalid_o,
+    input  logic  [1:0]                tx_tready_i,
+    output logic  [1:0][DataWidth-1:0] tx_tdata_o,
+    output logic  [1:0][WordBytes-1:0] tx_tkeep_o,
+    output logic  [1:0]                tx_tlast_o,
+    output size_t [1:0]                tx_size_o
+);
+  localparam time_ns_t CycleNs = 4;
+
+  opennic_regs_pkg::opennic_regs__in_t  status;
+  opennic_regs_pkg::opennic_regs__out_t written;
+
+  // Resets. The shell's pulse is stretched, and reported done when it has ended on both clocks.
+
+  logic [3:0] since_pulse_q;
+  logic box_rst_q, mod_rst_q;
+
+  always_ff @(posedge axil_aclk) begin
+    box_rst_q <= !box_rstn_i;
+    if (!mod_rstn_i) since_pulse_q <= '0;
+    else if (since_pulse_q != '1) since_pulse_q <= since_pulse_q + 1'b1;
+    mod_rst_q <= since_pulse_q < 4;
+    mod_rst_done_o <= mod_rstn_i && since_pulse_q == '1;
+  end
+
+  (* ASYNC_REG = "TRUE" *) logic [1:0] box_rst_sync_q, mod_rst_sync_q;
+  logic rst_q, restart_q, restart_written_q;
+  time_ns_t now_q;
+
+  always_ff @(posedge axis_aclk) begin
+    box_rst_sync_q <= {box_rst_sync_q[0], box_rst_q};
+    mod_rst_sync_q <= {mod_rst_sync_q[0], mod_rst_q};
+    rst_q <= box_rst_sync_q[1];
+    restart_written_q <= written.restart.now.value;  // a titrator's reset takes two cycles
+    restart_q <= box_rst_sync_q[1] || mod_rst_sync_q[1] || written.restart.now.value ||
+                 restart_written_q;
+    now_q <= rst_q ? '0 : now_q + CycleNs;
+  end
+
+  // Registers: the plugin's own, then those of the titrator that receives from each side.
+
+  request_t  [2:0] requests;
+  response_t [2:0] responses;
+  logic      [1:0] ready;
+
+  register_bridge #(
+      .Blocks(3)
+  ) bridge (
+      .axil_clk_i (axil_aclk),
+      .axil_rst_i (box_rst_q),
+      .clk_i      (axis_aclk),
+      .block_rst_i({restart_q, restart_q, rst_q}),
+      .requests_o (requests),
+      .responses_i(responses),
+      .*
+  );
+
+  opennic_regs registers (
+      .clk           (axis_aclk),
+      .rst           (rst_q),
+      .hwif_in       (status),
+      .hwif_out      (written),
+      .s_axil_awvalid(requests[0].awvalid),
+      .s_axil_awready(responses[0].awready),
+      .s_axil_awaddr (requests[0].address),
+      .s_axil_awprot ('0),
+      .s_axil_wvalid (requests[0].wvalid),
+      .s_axil_wready (responses[0].wready),
+      .s_axil_wdata  (requests[0].wdata),
+      .s_axil_wstrb  ('1),
+      .s_axil_bvalid (responses[0].bvalid),
+      .s_axil_bready (1'b1),
+      .s_axil_bresp  (),
+      .s_axil_arvalid(requests[0].arvalid),
+      .s_axil_arready(responses[0].arready),
+      .s_axil_araddr (requests[0].address),
+      .s_axil_arprot ('0),
+      .s_axil_rvalid (responses[0].rvalid),
+      .s_axil_rready (1'b1),
+      .s_axil_rdata  (responses[0].rdata),
+      .s_axil_rresp  ()
+  );
+
+  assign status.frame_words.value.next = FrameWords;
+  assign status.descriptor_words.value.next = DescriptorWords;
+  assign status.titrate.enabled.hwclr = restart_q;
+  assign status.ready.cleared.next = &ready;
+
+  for (genvar side = 0; side < 2; side++) begin : g_from
+    beat_t rx, tx;
+
+    assign rx = {rx_size_i[side], rx_tlast_i[side], rx_tkeep_i[side], rx_tdata_i[side]};
+    assign {tx_size_o[1-side], tx_tlast_o[1-side], tx_tkeep_o[1-side], tx_tdata_o[1-side]} = tx;
+
+    opennic_direction #(
+        .FrameWords     (FrameWords),
+        .DescriptorWords(DescriptorWords)
+    ) direction (
+        .clk_i     (axis_aclk),
+        .rst_i     (rst_q),
+        .now_i     (now_q),
+        .restart_i (restart_q),
+        .titrate_i (written.titrate.enabled.value),
+        .ready_o   (ready[side]),
+        .request_i (requests[1+side]),
+        .response_o(responses[1+side]),
+        .rx_valid_i(rx_tvalid_i[side]),
+        .rx_ready_o(rx_tready_o[side]),
+        .rx_i      (rx),
+        .tx_valid_o(tx_tvalid_o[1-side]),
+        .tx_ready_i(tx_tready_i[1-side]),
+        .tx_o      (tx)
+    );
+  end
+endmodule

@@ -1,0 +1,166 @@
+"""Sets up the two titrators of the OpenNIC plugin, in its on-chip memory, while traffic flows."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from burette.devices.pci import open_bar
+from burette.devices.registers import (
+    Packing,
+    RegisterBus,
+    Ring,
+    descriptor_ring,
+    frame_ring,
+    register_map,
+)
+from burette.devices.titrator import Titrator, TitratorConfig, rings_for
+from burette.errors import BuretteError
+from burette.settings.limits import MTU_BYTES
+
+_XILINX = 0x10EE
+_SHELL_BAR = 2
+_PLUGIN_WINDOW = range(0x100000, 0x103000)
+_TITRATORS = {"down": 0x1000, "up": 0x2000}
+_NO_ANSWER = 0xFFFFFFFF
+
+_WORD_BYTES = 64
+_DESCRIPTOR_BYTES = 16
+_ETHERNET = Packing(_WORD_BYTES, smallest_packet_bytes=46)
+_FULL_SIZE = Packing(_WORD_BYTES, smallest_packet_bytes=MTU_BYTES)
+_QUEUES = ("shock_absorber", "redundancy", "residual")
+
+
+@dataclass(frozen=True)
+class _Block:
+    bus: RegisterBus
+    base: int
+
+    def read(self, addresses: Sequence[int]) -> list[int]:
+        return self.bus.read([self.base + address for address in addresses])
+
+    def write(self, address: int, value: int) -> None:
+        self.bus.write(self.base + address, value)
+
+
+class Card:
+    def __init__(self, bus: RegisterBus, name: str, patience_s: float = 3.0) -> None:
+        self._bus = bus
+        self.name = name
+        self._patience_s = patience_s
+        self._registers = register_map("opennic")
+        self._titrators = {way: Titrator(_Block(bus, base)) for way, base in _TITRATORS.items()}
+        self._check_answers()
+        self._registers.check_identity(bus)
+        for titrator in self._titrators.values():
+            titrator.check_identity()
+
+    def apply(self, configs: Mapping[str, TitratorConfig]) -> int:
+        """Restarts the titrators if their rings must change. Returns how many frames that cost."""
+        rings = {way: self._rings(way, configs[way]) for way in self._titrators}
+        if self.is_titrating() and all(
+            titrator.was_started_with(configs[way].overhead_bytes, rings[way])
+            for way, titrator in self._titrators.items()
+        ):
+            for way, titrator in self._titrators.items():
+                titrator.change(configs[way])
+            return 0
+
+        self.bypass()
+        self._wait_until(lambda: not self._held_frames())
+        lost_frames = self._held_frames()
+        self._registers.write(self._bus, {"restart": 1})
+        if not self._wait_until(lambda: self._read("ready") == 1):
+            raise BuretteError(
+                f"{self.name}: the titrators did not come out of their reset, so frames pass "
+                "untitrated. Check that the card's build met timing."
+            )
+        for way, titrator in self._titrators.items():
+            titrator.start(configs[way], rings=rings[way])
+        self._registers.write(self._bus, {"titrate": 1})
+        return lost_frames
+
+    def bypass(self) -> None:
+        """New frames pass as through a wire. Those that the titrators hold still leave."""
+        self._registers.write(self._bus, {"titrate": 0})
+
+    def is_titrating(self) -> bool:
+        return self._read("titrate") == 1
+
+    def counters(self) -> dict[str, dict[str, int]]:
+        counters = {way: titrator.counters() for way, titrator in self._titrators.items()}
+        self._check_answers()
+        return counters
+
+    def _rings(self, way: str, config: TitratorConfig) -> dict[str, Ring]:
+        """Only the redundancy buffer can run out of memory, and not for full-size packets alone."""
+        frame_bytes = self._read("frame_words") * _WORD_BYTES
+        descriptor_bytes = self._read("descriptor_words") * _DESCRIPTOR_BYTES
+        overhead_bytes, redundancy_bytes = config.overhead_bytes, config.redundancy_bytes
+        least = rings_for(config, _ETHERNET) | {
+            "repair_frame_ring": frame_ring(
+                redundancy_bytes + config.residual_bytes, overhead_bytes, _FULL_SIZE
+            ),
+            "redundancy_ring": descriptor_ring(redundancy_bytes, overhead_bytes, _FULL_SIZE),
+        }
+        if not config.express_level_bytes:
+            least["express_frame_ring"] = Ring(0, holds_frames=True)
+
+        frames = sum(ring.size_bytes for ring in least.values() if ring.holds_frames)
+        descriptors = max(ring.size_bytes for ring in least.values() if not ring.holds_frames)
+        shortages = [
+            f"Burette{kind}Words = {1 << (needed // word_bytes - 1).bit_length()}"
+            for kind, needed, present, word_bytes in (
+                ("Frame", frames, frame_bytes, _WORD_BYTES),
+                ("Descriptor", descriptors, descriptor_bytes, _DESCRIPTOR_BYTES),
+            )
+            if needed > present
+        ]
+        if shortages:
+            settings = (
+                "link.rate or adaptive.buffer"
+                if config.horizon_bytes
+                else "link.queue or titrator.redundancy"
+            )
+            raise BuretteError(
+                f"{self.name}: the {way}link needs {frames / 1e6:.2f} MB for frames and "
+                f"{descriptors // _DESCRIPTOR_BYTES:,} descriptors in a queue, and the card has "
+                f"{frame_bytes / 1e6:.2f} MB and {descriptor_bytes // _DESCRIPTOR_BYTES:,}. "
+                f"Lower {settings}, or build the plugin with {' and '.join(shortages)}."
+            )
+
+        # Each descriptor ring has a memory to itself, in which its addresses wrap.
+        repair_bytes = least["repair_frame_ring"].size_bytes + frame_bytes - frames
+        return (
+            least
+            | {"repair_frame_ring": Ring(repair_bytes, holds_frames=True)}
+            | {f"{queue}_ring": Ring(descriptor_bytes, holds_frames=False) for queue in _QUEUES}
+        )
+
+    def _held_frames(self) -> int:
+        ways = self.counters().values()
+        return sum(counters[f"{queue}_packets"] for counters in ways for queue in _QUEUES)
+
+    def _wait_until(self, condition: Callable[[], bool]) -> bool:
+        deadline = time.monotonic() + self._patience_s
+        while True:
+            is_late = time.monotonic() >= deadline
+            if (came := condition()) or is_late:
+                return came
+            time.sleep(0.001)
+
+    def _check_answers(self) -> None:
+        if self._read("identity") == _NO_ANSWER:
+            raise BuretteError(
+                f"{self.name} does not answer: its registers read all ones. Load the card's "
+                "driver, or restart the machine if the card has been programmed since it started."
+            )
+
+    def _read(self, name: str) -> int:
+        return self._registers.read(self._bus, [name])[name]
+
+
+@contextmanager
+def open_card(card: str) -> Iterator[Card]:
+    with open_bar(card, _XILINX, _SHELL_BAR, _PLUGIN_WINDOW) as bus:
+        yield Card(bus, card)
