@@ -17,7 +17,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
 CXX_FILES = $(shell find bench hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo test test-p4 tofino lint format bench clean
+.PHONY: build demo test test-p4 tofino hls lint format bench clean
 
 build: $(VENV)/.burette
 
@@ -45,6 +45,9 @@ test-p4: build $(VENV)/.test-tools
 
 tofino: build
 	python tools/fit_tofino.py
+
+hls:
+	@$(MAKE) --no-print-directory -C hls/vitis
 
 # Verilator's lint of the RTL runs with the benches, which generate the register blocks.
 lint: build $(VENV)/.test-tools

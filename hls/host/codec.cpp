@@ -28,8 +28,8 @@ const Makers& makers(Form form) {
                               " form. Use " + std::string(name(best_form())) + ".");
 }
 
-void check_range(const char* setting, unsigned value, unsigned least, unsigned most) {
-  if (value >= least && value <= most) return;
+bool check_range(const char* setting, unsigned value, unsigned least, unsigned most) {
+  if (value >= least && value <= most) return true;
   throw std::invalid_argument("The encoder's " + std::string(setting) + " of " +
                               std::to_string(value) + " is out of range. Use " +
                               std::to_string(least) + " to " + std::to_string(most) + ".");
@@ -52,16 +52,7 @@ std::string_view name(Form form) {
   return kNames[static_cast<std::size_t>(form)];
 }
 
-void check(const EncoderSettings& settings) {
-  check_range("generation size", settings.generation_size, 1, kMaxGenerationSize);
-  check_range("repair count", settings.repair_count, 0, kMaxRepairCount);
-  check_range("least repair", settings.least_repair, 0, settings.repair_count);
-  const unsigned larger = std::max(settings.generation_size, settings.repair_count);
-  check_range("interleave", settings.interleave, 1,
-              std::min(kMaxInterleave, kMaxBlockPackets / larger));
-  check_range("threshold", settings.threshold_bytes, 0, kMaxPacketBytes);
-  check_range("deferral in generations", settings.defer_generations, 0, kMaxDeferGenerations);
-}
+void check(const EncoderSettings& settings) { in_range(settings, check_range); }
 
 std::unique_ptr<HostEncoder> make_encoder(const EncoderSettings& settings, PacketSink& sink,
                                           Form form) {

@@ -7,6 +7,15 @@
 
 namespace burette::codec {
 
+template <class Entry>
+constexpr FieldTable<Entry> tabulate(Entry (*entry_for)(std::uint8_t)) {
+  FieldTable<Entry> table{};
+  for (unsigned value = 0; value < 256; ++value) {
+    table.of[value] = entry_for(static_cast<std::uint8_t>(value));
+  }
+  return table;
+}
+
 // For a byte shuffle: a product is the sum of the products of the two nibbles.
 struct alignas(32) NibbleProducts {
   std::uint8_t low[16];

@@ -17,9 +17,10 @@
 #include "kernels/settings.hpp"
 #include "kernels/wire.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
-inline constexpr unsigned kBeatBytes = 64;
+constexpr unsigned kBeatBytes = 64;
 
 // Bytes past the end of a packet are zero.
 struct Beat {
@@ -28,7 +29,7 @@ struct Beat {
 
 constexpr unsigned beats_for(unsigned bytes) { return (bytes + kBeatBytes - 1) / kBeatBytes; }
 
-inline constexpr unsigned kMaxBodyBeats = beats_for(kMaxPacketBytes);
+constexpr unsigned kMaxBodyBeats = beats_for(kMaxPacketBytes);
 
 struct Envelope {
   Prefix prefix;
@@ -46,11 +47,12 @@ struct Intake {
   unsigned index = 0;
 };
 
-inline constexpr std::uint64_t kNeverNs = UINT64_MAX;
+constexpr std::uint64_t kNeverNs = UINT64_MAX;
 
 // Saturates, so that a deadline beyond the clock's end does not fall into the past.
 constexpr std::uint64_t after(std::uint64_t time_ns, std::uint64_t delay_ns) {
   return delay_ns > kNeverNs - time_ns ? kNeverNs : time_ns + delay_ns;
 }
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -4,8 +4,10 @@
 #include <cstdint>
 
 #include "kernels/beat.hpp"
+#include "kernels/hints.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 class TinyMt32 {
  public:
@@ -45,7 +47,7 @@ class TinyMt32 {
   std::uint32_t state_[4];
 };
 
-inline constexpr unsigned kMaxCoefficientBeats = beats_for(kMaxGenerationSize);
+constexpr unsigned kMaxCoefficientBeats = beats_for(kMaxGenerationSize);
 
 // Element `i` of a vector that is laid out in beats.
 constexpr std::uint8_t& element(Beat* vector, unsigned i) {
@@ -58,6 +60,8 @@ constexpr std::uint8_t element(const Beat* vector, unsigned i) {
 // The encoder counts keys from 0 in every generation, so both ends draw each row only once.
 class CoefficientCache {
  public:
+  CoefficientCache() { BURETTE_WHOLE_WORDS(rows_) }
+
   // At least `count` coefficients. They last until a key with the same low byte is asked for.
   const Beat* row(std::uint16_t key, unsigned count) {
     const unsigned line = key % kLines;
@@ -84,4 +88,5 @@ class CoefficientCache {
   std::uint8_t counts_[kLines]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

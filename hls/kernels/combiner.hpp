@@ -1,19 +1,22 @@
 // Linear combinations of stored symbols: all the arithmetic that is ever done on packet bytes.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
+#include "kernels/extremes.hpp"
+#include "kernels/hints.hpp"
 #include "kernels/symbol_store.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 template <class Mac, class Out>
 void send(const Envelope& envelope, Beat* body, Out& out) {
   const unsigned beats = beats_for(envelope.body_bytes);
   out.begin(envelope, body);
   for (unsigned number = 0; number < kMaxBodyBeats && number < beats; ++number) {
+    BURETTE_PIPELINE
     out.put(number, Mac::load(body[number]));
   }
   out.end();
@@ -22,6 +25,7 @@ void send(const Envelope& envelope, Beat* body, Out& out) {
 template <class Mac>
 void copy_beats(Beat* to, const Beat* from, unsigned beats) {
   for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {
+    BURETTE_PIPELINE
     Mac::store(to[beat], Mac::load(from[beat]));
   }
 }
@@ -30,6 +34,12 @@ void copy_beats(Beat* to, const Beat* from, unsigned beats) {
 template <class Mac, unsigned kMaxTerms>
 class Combiner {
  public:
+  Combiner() {
+    BURETTE_WHOLE_WORDS(terms_)
+    BURETTE_WHOLE_WORDS(sums_)
+    BURETTE_BANKS(sums_, 1)
+  }
+
   void set_symbol(unsigned term, Symbol symbol) {
     terms_[term].address = symbol.address;
     terms_[term].beats = symbol_beats(symbol.body_bytes);
@@ -40,17 +50,8 @@ class Combiner {
   }
 
   // `body_bytes` is that of the longest symbol.
-  template <unsigned kRows = Mac::kRows>
   void combine(const Beat* store, unsigned rows, unsigned terms, unsigned body_bytes) {
-    // Each number of rows is a separate function, so that its sums can live in registers.
-    if constexpr (kRows > 1) {
-      if (rows < kRows) return combine<kRows - 1>(store, rows, terms, body_bytes);
-    }
-    const unsigned beats = symbol_beats(body_bytes);
-    combine_beat<kRows, true>(store, terms, 0);
-    for (unsigned beat = 1; beat < kMaxSymbolBeats && beat < beats; ++beat) {
-      combine_beat<kRows, false>(store, terms, beat);
-    }
+    combine_rows(Rows<Mac::kRows>{}, store, rows, terms, symbol_beats(body_bytes));
   }
 
   // The symbol that a row summed to.
@@ -63,23 +64,44 @@ class Combiner {
     std::uint32_t beats;
   };
 
+  template <unsigned kRows>
+  struct Rows {};
+
+  // Each number of rows is a separate function, so that its sums can live in registers. On a chip,
+  // spare rows and the head's spare bytes take no time, and so one circuit serves.
+  template <unsigned kRows>
+  void combine_rows(Rows<kRows>, const Beat* store, unsigned rows, unsigned terms, unsigned beats) {
+    if (!kOnChip && rows < kRows) return combine_rows(Rows<kRows - 1>{}, store, rows, terms, beats);
+    if (!kOnChip) combine_beat<kRows, true>(store, terms, 0);
+    for (unsigned beat = kOnChip ? 0 : 1; beat < kMaxSymbolBeats && beat < beats; ++beat) {
+      combine_beat<kRows, false>(store, terms, beat);
+    }
+  }
+
+  void combine_rows(Rows<0>, const Beat*, unsigned, unsigned, unsigned) {}
+
   template <unsigned kRows, bool kHead>
   void combine_beat(const Beat* store, unsigned terms, unsigned beat) {
     typename Mac::Word sums[kRows];
 #pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) sums[row] = Mac::load(Beat{});
-    const unsigned bound = std::min(terms, kMaxTerms);
-    for (unsigned i = 0; i < bound; ++i) {
+    for (unsigned row = 0; row < kRows; ++row) {
+      BURETTE_UNROLL
+      sums[row] = Mac::load(Beat{});
+    }
+    for (unsigned i = 0; i < min_of(terms, kMaxTerms); ++i) {
+      BURETTE_PIPELINE
       const Term& term = terms_[i];
       if (beat >= term.beats) continue;  // its padding is zeros, and is not stored
       const auto operand = Mac::operand(Mac::load(store[term.address + beat]));
 #pragma GCC unroll 16
       for (unsigned row = 0; row < kRows; ++row) {
+        BURETTE_UNROLL
         sums[row] = Mac::mac(sums[row], term.factors[row], operand);
       }
     }
 #pragma GCC unroll 16
     for (unsigned row = 0; row < kRows; ++row) {
+      BURETTE_UNROLL
       kHead ? Mac::store_head(sums_[row][0], sums[row]) : Mac::store(sums_[row][beat], sums[row]);
     }
   }
@@ -88,4 +110,5 @@ class Combiner {
   alignas(kBeatBytes) Beat sums_[Mac::kRows][kMaxSymbolBeats]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 struct EncoderCounters {
   std::uint64_t source_packets;
@@ -58,4 +59,5 @@ struct GovernorCounters {
   std::uint64_t estimated_rtt_us;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

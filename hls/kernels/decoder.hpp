@@ -11,7 +11,8 @@
 #include "kernels/solver.hpp"
 #include "kernels/uncoded_filter.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 template <class Mac>
 class Decoder {
@@ -68,9 +69,9 @@ class Decoder {
     advance(sequencer_.now_ns(), out);
   }
 
-  [[nodiscard]] std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
+  std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
 
-  [[nodiscard]] DecoderCounters counters() const {
+  DecoderCounters counters() const {
     DecoderCounters counters = counters_;
     counters.delivery = sequencer_.counters();
     counters.delivery.delivered_packets += counters.uncoded_packets;
@@ -103,9 +104,9 @@ class Decoder {
     return {};
   }
 
-  [[nodiscard]] Place place() const { return {header_.tag, header_.sequence_or_key}; }
+  Place place() const { return {header_.tag, header_.sequence_or_key}; }
 
-  [[nodiscard]] bool source_contradicts(const GenerationRecord& record) const {
+  bool source_contradicts(const GenerationRecord& record) const {
     const unsigned index = header_.index_or_size;
     return !record.numbering.fits(header_.index_or_size, header_.sequence_or_key) ||
            (record.solved && index >= record.size);
@@ -262,4 +263,5 @@ class Decoder {
   Solver<Mac> solver_;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

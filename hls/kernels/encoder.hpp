@@ -4,18 +4,20 @@
 // and they close together.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
 #include "kernels/coefficients.hpp"
 #include "kernels/combiner.hpp"
 #include "kernels/counters.hpp"
+#include "kernels/extremes.hpp"
+#include "kernels/hints.hpp"
 #include "kernels/repair_queue.hpp"
 #include "kernels/running_sums.hpp"
 #include "kernels/symbol_store.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 template <class Mac>
 class Encoder {
@@ -28,8 +30,8 @@ class Encoder {
 
   template <class Out>
   Intake begin(const Prefix& /*first_bytes*/, unsigned bytes, std::uint64_t now_ns, Out& out) {
-    if (queue_.empty() && (dealt_ == 0 || now_ns < close_ns_)) [[likely]] {
-      now_ns_ = std::max(now_ns_, now_ns);
+    if (BURETTE_LIKELY(queue_.empty() && (dealt_ == 0 || now_ns < close_ns_))) {
+      now_ns_ = max_of(now_ns_, now_ns);
     } else {
       advance(now_ns, out);
     }
@@ -88,20 +90,22 @@ class Encoder {
     return true;
   }
 
-  [[nodiscard]] std::uint64_t next_event_ns() const {
-    return std::min(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
+  std::uint64_t next_event_ns() const {
+    return min_of(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
   }
 
-  [[nodiscard]] EncoderCounters counters() const { return counters_; }
+  EncoderCounters counters() const { return counters_; }
 
  private:
-  static constexpr std::uint32_t kStoreBeats = (kMaxBlockPackets + 32) * kMaxSymbolBeats;
+  static constexpr std::uint32_t kStoreBeats =
+      ring_beats((kMaxBlockPackets + 32) * kMaxSymbolBeats);
   // A block that would start past this starts the ring again, which keeps it in a near cache.
   static constexpr std::uint32_t kHistoryBeats = 512;
   static constexpr std::uint32_t kSymbols = 2 * kMaxBlockPackets;
   static constexpr std::uint32_t kGenerations = 1024;
   static constexpr unsigned kEnvelopeBytes = 64;  // about what the link adds to a repair's body
-  static_assert(kHistoryBeats + kMaxBlockPackets * kMaxSymbolBeats <= kStoreBeats);
+  static_assert(kHistoryBeats + kMaxBlockPackets * kMaxSymbolBeats <= kStoreBeats,
+                "a block must fit");
 
   struct Generation {
     Tag tag;
@@ -146,7 +150,7 @@ class Encoder {
       store_.wrap_if_past(kHistoryBeats);
       block_start_ = store_.position();
       close_ns_ = after(now_ns_, settings_.timeout_ns);
-      running_.start(settings_.interleave == 1 ? std::min(settings_.repair_count, Mac::kRows) : 0);
+      running_.start(settings_.interleave == 1 ? min_of(settings_.repair_count, Mac::kRows) : 0);
     }
     const Header header{kSourceKind, index_, sequence_, later(tag_, turn_)};
     if (++turn_ == settings_.interleave) {
@@ -161,7 +165,7 @@ class Encoder {
     return announce(header, {bytes, symbol.address, running_.rows(), header.index_or_size}, out);
   }
 
-  [[nodiscard]] unsigned repair_for(unsigned size) const {
+  unsigned repair_for(unsigned size) const {
     if (size == 0) return 0;
     const unsigned shrinking = settings_.repair_count - settings_.least_repair;
     return settings_.least_repair +
@@ -171,7 +175,7 @@ class Encoder {
   template <class Out>
   void close(Out& out) {
     // The first `turn_` generations have one packet more. One that has none takes no number.
-    const unsigned width = std::min(dealt_, settings_.interleave);
+    const unsigned width = min_of(dealt_, settings_.interleave);
     counters_.generations += width;
     for (unsigned i = 0; i < kMaxInterleave && i < width; ++i) {
       const auto size = static_cast<std::uint8_t>(index_ + (i < turn_));
@@ -180,7 +184,8 @@ class Encoder {
                                      symbol_count_ - dealt_ + i, block_start_};
       counters_.short_generations += size < settings_.generation_size;
     }
-    if (width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0 &&
+    // On a chip, a way round the queue would be a second copy of the combiner.
+    if (!kOnChip && width == 1 && settings_.defer_generations == 0 && settings_.defer_ns == 0 &&
         settings_.repair_pace_bps == 0) {
       finish(0, Send<Out>{*this, out});
     } else {
@@ -210,21 +215,21 @@ class Encoder {
     send_due(now_ns_, out);
   }
 
-  [[nodiscard]] std::uint64_t repair_due_ns() const {
+  std::uint64_t repair_due_ns() const {
     if (queue_.empty()) return kNeverNs;
     const RepairQueue::Packet& first = queue_.first();
     std::uint64_t wait_ns = settings_.defer_ns;
     if (counters_.generations - first.generations < settings_.defer_generations) {
       // Traffic may stop, so each generation is awaited only for as long as one may stay open.
-      const std::uint64_t each_ns = std::min(settings_.timeout_ns, kNeverNs / kMaxDeferGenerations);
-      wait_ns = std::max(wait_ns, settings_.defer_generations * each_ns);
+      const std::uint64_t each_ns = min_of(settings_.timeout_ns, kNeverNs / kMaxDeferGenerations);
+      wait_ns = max_of(wait_ns, settings_.defer_generations * each_ns);
     }
-    return std::max({now_ns_, paced_ns_, after(first.closed_ns, wait_ns)});
+    return max_of(max_of(now_ns_, paced_ns_), after(first.closed_ns, wait_ns));
   }
 
   template <class Out>
   void send_due(std::uint64_t now_ns, Out& out) {
-    now_ns = std::max(now_ns_, now_ns);
+    now_ns = max_of(now_ns_, now_ns);
     for (unsigned i = 0; i < RepairQueue::kPackets && !queue_.empty(); ++i) {
       const std::uint64_t due_ns = repair_due_ns();
       if (due_ns > now_ns) break;
@@ -249,7 +254,7 @@ class Encoder {
   void finish(unsigned turn, Take take) {
     const Generation generation = closed_[later(tag_, turn) % kGenerations];
     const unsigned count = repair_for(generation.size);
-    const unsigned summed = std::min(count, running_.rows());
+    const unsigned summed = min_of(count, running_.rows());
     for (std::uint16_t key = 0; key < Mac::kRows && key < summed; ++key) {
       take(Header{kRepairKind, generation.size, key, generation.tag}, running_.body_bytes(),
            running_.sum(key));
@@ -263,16 +268,18 @@ class Encoder {
     const std::uint8_t size = generation.size;
     std::uint16_t bytes = 0;
     for (std::uint64_t i = 0; i < kMaxGenerationSize && i < size; ++i) {
+      BURETTE_PIPELINE
       const Symbol symbol = symbols_[(generation.first_symbol + i * generation.stride) % kSymbols];
       combiner_.set_symbol(i, symbol);
-      bytes = std::max(bytes, symbol.body_bytes);
+      bytes = max_of(bytes, symbol.body_bytes);
     }
     for (unsigned done = 0; done < kMaxRepairCount && done < count; done += Mac::kRows) {
-      const unsigned rows = std::min(count - done, Mac::kRows);
+      const unsigned rows = min_of(count - done, Mac::kRows);
       const auto key = [&](unsigned row) -> std::uint16_t { return first_key + done + row; };
       for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
         const Beat* drawn = coefficients_.row(key(row), size);
         for (unsigned i = 0; i < kMaxGenerationSize && i < size; ++i) {
+          BURETTE_PIPELINE
           combiner_.set_coefficient(row, i, element(drawn, i));
         }
       }
@@ -308,4 +315,5 @@ class Encoder {
   RepairQueue queue_;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 constexpr std::uint8_t doubled(std::uint8_t value) {
   return static_cast<std::uint8_t>(value << 1 ^ (value >= 0x80 ? 0x1d : 0));
@@ -23,19 +24,10 @@ struct FieldTable {
   Entry of[256];
 };
 
-template <class Entry>
-constexpr FieldTable<Entry> tabulate(Entry (*entry_for)(std::uint8_t)) {
-  FieldTable<Entry> table{};
-  for (unsigned value = 0; value < 256; ++value) {
-    table.of[value] = entry_for(static_cast<std::uint8_t>(value));
-  }
-  return table;
-}
-
 // 2 generates the field, so its rising powers and its falling powers are inverses in pairs.
-inline constexpr FieldTable<std::uint8_t> kInverse = [] {
+constexpr FieldTable<std::uint8_t> inverses() {
   constexpr std::uint8_t kHalf = 0x8e;
-  static_assert(doubled(kHalf) == 1);
+  static_assert(doubled(kHalf) == 1, "kHalf is the inverse of 2");
   FieldTable<std::uint8_t> table{};
   std::uint8_t rising = 1;
   std::uint8_t falling = 1;
@@ -45,6 +37,9 @@ inline constexpr FieldTable<std::uint8_t> kInverse = [] {
     falling = product(falling, kHalf);
   }
   return table;
-}();
+}
 
-}  // namespace burette::codec
+constexpr FieldTable<std::uint8_t> kInverse = inverses();
+
+}  // namespace codec
+}  // namespace burette

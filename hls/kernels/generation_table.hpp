@@ -6,7 +6,8 @@
 #include "kernels/symbol_store.hpp"
 #include "kernels/wire.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 // A generation's sequence numbers rise evenly with the index, by the encoder's `interleave`. One
 // packet gives the line a point, and the second its slope.
@@ -16,7 +17,7 @@ struct Numbering {
   std::uint8_t stride;  // 0 until it is known
   bool started;
 
-  [[nodiscard]] bool fits(int other_index, std::uint16_t other_sequence) const {
+  bool fits(int other_index, std::uint16_t other_sequence) const {
     const int steps = other_index - index;
     const int rise = static_cast<std::int16_t>(other_sequence - sequence);
     if (!started) return true;
@@ -54,7 +55,7 @@ struct GenerationRecord {
   std::uint64_t serial;  // in order of creation, from 1
   std::uint64_t known[4];
 
-  [[nodiscard]] bool has(unsigned index) const { return known[index / 64] >> index % 64 & 1; }
+  bool has(unsigned index) const { return known[index / 64] >> index % 64 & 1; }
 
   void add(unsigned index, std::uint16_t sequence, std::uint16_t bytes) {
     known[index / 64] |= std::uint64_t{1} << index % 64;
@@ -65,7 +66,7 @@ struct GenerationRecord {
   }
 
   // Whether nothing is missing, given the first packet to come of another generation.
-  [[nodiscard]] bool is_whole_before(const Header& next) const {
+  bool is_whole_before(const Header& next) const {
     return solved || (next.kind == kSourceKind && next.tag == later(tag, 1) && sources == extent &&
                       numbering.stride == 1 && numbering.fits(extent, next.sequence_or_key));
   }
@@ -77,13 +78,13 @@ struct GenerationRecord {
 // Records go by their whole tag: the table has no notion of a current run that could be upset.
 class GenerationTable {
  public:
-  static constexpr std::uint32_t kSets = 1 << 14;
+  static constexpr std::uint32_t kSets = kOnChip ? 1 << 9 : 1 << 14;
   static constexpr std::uint32_t kRecords = 2 * kSets;
   static constexpr std::uint32_t kAbsent = kRecords;
   // A generation further behind than this is taken for a restart.
   static constexpr std::uint32_t kLateGenerations = 1 << 20;
 
-  [[nodiscard]] std::uint32_t find(Tag tag) const {
+  std::uint32_t find(Tag tag) const {
     const std::uint32_t first = first_of_set(tag);
     for (std::uint32_t slot = first; slot < first + 2; ++slot) {
       if (in_use(slot) && records_[slot].tag == tag) return slot;
@@ -92,7 +93,7 @@ class GenerationTable {
   }
 
   // For an absent tag: later generations of its run fill its set, so it may have been delivered.
-  [[nodiscard]] bool has_outlived(Tag tag) const {
+  bool has_outlived(Tag tag) const {
     const std::uint32_t first = first_of_set(tag);
     return follows(first, tag) && follows(first + 1, tag);
   }
@@ -117,16 +118,16 @@ class GenerationTable {
  private:
   static std::uint32_t first_of_set(Tag tag) { return tag % kSets * 2; }
 
-  [[nodiscard]] bool in_use(std::uint32_t slot) const { return records_[slot].serial > cleared_; }
+  bool in_use(std::uint32_t slot) const { return records_[slot].serial > cleared_; }
 
-  [[nodiscard]] bool follows(std::uint32_t slot, Tag tag) const {
+  bool follows(std::uint32_t slot, Tag tag) const {
     const Tag other = records_[slot].tag;
     return in_use(slot) && same_run(tag, other) &&
            generations_between(tag, other) <= kLateGenerations;
   }
 
   // Of one run, the earlier generation goes, even if it came later: `has_outlived` counts on that.
-  [[nodiscard]] std::uint32_t victim(std::uint32_t first) const {
+  std::uint32_t victim(std::uint32_t first) const {
     const std::uint32_t second = first + 1;
     if (in_use(first) && follows(second, records_[first].tag)) return first;
     if (in_use(second) && follows(first, records_[second].tag)) return second;
@@ -138,4 +139,5 @@ class GenerationTable {
   GenerationRecord records_[kRecords]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

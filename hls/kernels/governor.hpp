@@ -2,15 +2,16 @@
 // each learns the loss of its own packets, and so its code, and how to deliver the other's.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/counters.hpp"
+#include "kernels/extremes.hpp"
 #include "kernels/loss_gauge.hpp"
 #include "kernels/queue_gauge.hpp"
 #include "kernels/settings.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 // The payload of a report, as docs/wire-format.md has it.
 struct Report {
@@ -41,20 +42,18 @@ class Governor {
   void count_received() { ++received_packets_; }
 
   // Reports take at most a hundredth of a slow link.
-  [[nodiscard]] std::uint64_t report_interval_ns() const {
-    return std::max(100 * kMillisecondNs, link_ns(10'000));
-  }
+  std::uint64_t report_interval_ns() const { return max_of(100 * kMillisecondNs, link_ns(10'000)); }
 
   Report report(std::uint64_t now_ns) {
     ++counters_.sent_reports;
     asked_[++serial_ % kAsked] = {now_ns, sent_packets_};
-    unanswered_ = std::min(unanswered_ + 1, kAsked);
-    const std::uint64_t held_us = (now_ns - std::min(heard_ns_, now_ns)) / 1000;
+    unanswered_ = min_of(unanswered_ + 1, kAsked);
+    const std::uint64_t held_us = (now_ns - min_of(heard_ns_, now_ns)) / 1000;
     return {serial_,
             heard_serial_,
             heard_packets_,
             microseconds(heard_ns_),
-            static_cast<std::uint32_t>(std::min<std::uint64_t>(held_us, UINT32_MAX)),
+            static_cast<std::uint32_t>(min_of<std::uint64_t>(held_us, UINT32_MAX)),
             static_cast<std::uint32_t>(rate_bps_ == 0 ? 0 : wait_ns() / 1000),
             static_cast<std::uint32_t>(rate_bps_ * 11 / 10'000)};
   }
@@ -62,7 +61,7 @@ class Governor {
   // False if the report is not believed: the peer echoes our serials, and this one does not.
   bool hear(const Report& report, std::uint64_t now_ns) {
     const std::uint32_t back = serial_ - report.echoed_serial;
-    if (back < std::min<std::uint64_t>(counters_.sent_reports, kAsked)) {
+    if (back < min_of<std::uint64_t>(counters_.sent_reports, kAsked)) {
       wary_until_ns_ = now_ns + kWaryNs;
     } else if (now_ns < wary_until_ns_) {
       ++counters_.refused_reports;
@@ -81,16 +80,16 @@ class Governor {
   }
 
   // For the encoder. Its threshold is above every packet while the link is clean.
-  [[nodiscard]] const EncoderSettings& code() const { return code_; }
-  [[nodiscard]] bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
+  const EncoderSettings& code() const { return code_; }
+  bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
   // For the decoder, from a report whose `wait_us` is not 0.
   static DecoderSettings delivery(const Report& report) {
-    return {true, std::min(std::uint64_t{1000} * report.wait_us, kLongestWaitNs),
+    return {true, min_of(std::uint64_t{1000} * report.wait_us, kLongestWaitNs),
             std::uint64_t{1000} * report.pace_kbps};
   }
 
-  [[nodiscard]] GovernorCounters counters() const {
+  GovernorCounters counters() const {
     GovernorCounters counters = counters_;
     counters.code_generation = is_coding() ? code_.generation_size : 0;
     counters.code_repair = is_coding() ? code_.repair_count : 0;
@@ -118,9 +117,7 @@ class Governor {
     std::uint32_t packets;
   };
 
-  [[nodiscard]] std::uint64_t link_ns(std::uint64_t bytes) const {
-    return bytes * 8'000'000'000 / rate_bps_;
-  }
+  std::uint64_t link_ns(std::uint64_t bytes) const { return bytes * 8'000'000'000 / rate_bps_; }
 
   static std::uint32_t microseconds(std::uint64_t time_ns) {
     return static_cast<std::uint32_t>(time_ns / 1000);
@@ -129,7 +126,7 @@ class Governor {
   void learn(const Report& report, std::uint64_t now_ns) {
     const Asked& asked = asked_[report.echoed_serial % kAsked];
     const std::uint64_t back_ns = asked.time_ns + std::uint64_t{1000} * report.echo_held_us;
-    const std::uint64_t rtt_ns = now_ns - std::min(back_ns, now_ns);
+    const std::uint64_t rtt_ns = now_ns - min_of(back_ns, now_ns);
     rtt_ns_ = answered_ ? (7 * rtt_ns_ + rtt_ns) / 8 : rtt_ns;
     const std::uint64_t queued_ns =
         queue_.add(report.echo_clock_us - microseconds(asked.time_ns), now_ns);
@@ -152,7 +149,7 @@ class Governor {
     if (sent == 0 || sent > kLargestSample || lost < -std::int64_t{sent} || lost > sent) {
       return;  // the peer has restarted
     }
-    const std::uint64_t missing = std::max<std::int64_t>(lost, 0);
+    const std::uint64_t missing = max_of<std::int64_t>(lost, 0);
     counters_.lost_packets += missing;
     if (is_queued && missing != 0) {
       counters_.overflowed_packets += missing;
@@ -168,43 +165,41 @@ class Governor {
   }
 
   // TCP fills a path of W packets as long as it loses under one in W squared.
-  [[nodiscard]] bool needs_code() const {
+  bool needs_code() const {
     const std::uint64_t window =
-        std::min((rtt_ns_ + kTerrestrialRttNs) / (link_ns(kFullPacketBytes) + 1), kCleanPackets);
-    const std::uint64_t between_losses = std::min(window * window, kCleanPackets);
+        min_of((rtt_ns_ + kTerrestrialRttNs) / (link_ns(kFullPacketBytes) + 1), kCleanPackets);
+    const std::uint64_t between_losses = min_of(window * window, kCleanPackets);
     return loss_.clean_packets < between_losses && loss_.ratio * between_losses > kOne;
   }
 
   // Enough that about one generation in 10,000 fails: the mean loss, 3.75 standard deviations, and
   // a term for the skew. Repair is lost too, so it is reckoned again with itself counted in.
-  [[nodiscard]] unsigned repair_for(unsigned size) const {
+  unsigned repair_for(unsigned size) const {
     if (70 * loss_.ratio * (size + 1) < kOne && loss_.dispersion < 2 * kOne) return 1;
     std::uint64_t repair = 0;
     for (int round = 0; round < 3; ++round) {
       const std::uint64_t mean = loss_.ratio * (size + repair);
       repair = (mean + square_root(14 * mean * loss_.dispersion) + 2 * loss_.dispersion) / kOne;
     }
-    return static_cast<unsigned>(std::min<std::uint64_t>(repair, kMaxRepairCount));
+    return static_cast<unsigned>(min_of<std::uint64_t>(repair, kMaxRepairCount));
   }
 
   // A lost packet holds up its successors for a generation, which TCP must not take for a timeout.
   void choose_code() {
-    code_.timeout_ns =
-        std::clamp(std::max(rtt_ns_ / 5, link_ns(32 * std::uint64_t{kFullPacketBytes})),
-                   10 * kMillisecondNs, 100 * kMillisecondNs);
+    code_.timeout_ns = clamped(max_of(rtt_ns_ / 5, link_ns(32 * std::uint64_t{kFullPacketBytes})),
+                               10 * kMillisecondNs, 100 * kMillisecondNs);
     const std::uint64_t packets = code_.timeout_ns / (link_ns(kFullPacketBytes) + 1);
-    code_.generation_size =
-        std::clamp<std::uint64_t>(packets, kShortGeneration, kMaxGenerationSize);
-    code_.repair_count = std::min(repair_for(code_.generation_size), code_.generation_size);
-    code_.least_repair = std::min(repair_for(kShortGeneration), code_.repair_count);
+    code_.generation_size = clamped<std::uint64_t>(packets, kShortGeneration, kMaxGenerationSize);
+    code_.repair_count = min_of(repair_for(code_.generation_size), code_.generation_size);
+    code_.least_repair = min_of(repair_for(kShortGeneration), code_.repair_count);
     code_.threshold_bytes = needs_code() ? kUncodedBelowBytes : kMaxPacketBytes;
     code_.repair_pace_bps = rate_bps_;
     code_.seamless = true;
   }
 
-  [[nodiscard]] std::uint64_t wait_ns() const {
+  std::uint64_t wait_ns() const {
     const std::uint64_t repair_ns = link_ns(std::uint64_t{code_.repair_count} * kFullPacketBytes);
-    return std::min(code_.timeout_ns + 2 * repair_ns + 20 * kMillisecondNs, kLongestWaitNs);
+    return min_of(code_.timeout_ns + 2 * repair_ns + 20 * kMillisecondNs, kLongestWaitNs);
   }
 
   std::uint64_t rate_bps_ = 0;
@@ -233,4 +228,5 @@ class Governor {
   GovernorCounters counters_{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -1,12 +1,14 @@
 // Estimates a link's loss from samples of how many packets were sent, and how many of them lost.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
-namespace burette::codec {
+#include "kernels/extremes.hpp"
 
-inline constexpr std::uint64_t kOne = 1 << 20;  // of a fixed-point ratio
+namespace burette {
+namespace codec {
+
+constexpr std::uint64_t kOne = 1 << 20;  // of a fixed-point ratio
 
 constexpr std::uint64_t square_root(std::uint64_t value) {
   std::uint64_t root = 0;
@@ -32,7 +34,7 @@ class LossGauge {
   }
 
   // Over `window_ns`, or longer if too few packets were sent in it.
-  [[nodiscard]] Loss estimate(std::uint64_t window_ns) const {
+  Loss estimate(std::uint64_t window_ns) const {
     Total whole, latest;
     unsigned used = 0;
     for (; used < kSamples && used < count_; ++used) {
@@ -44,9 +46,9 @@ class LossGauge {
     // One standard deviation up for the whole window. The latest samples show a rise sooner, and
     // count only for what chance cannot explain.
     const std::uint64_t lost = whole.lost(), rise = latest.lost();
-    const std::uint64_t ratio = std::max(kOne * (lost + square_root(lost) + 1) / (whole.sent + 20),
-                                         kOne * (rise - square_root(rise)) / (latest.sent + 20));
-    return {std::min(ratio, kOne / 2), dispersion(whole, used), clean_packets_};
+    const std::uint64_t ratio = max_of(kOne * (lost + square_root(lost) + 1) / (whole.sent + 20),
+                                       kOne * (rise - square_root(rise)) / (latest.sent + 20));
+    return {min_of(ratio, kOne / 2), dispersion(whole, used), clean_packets_};
   }
 
  private:
@@ -69,14 +71,12 @@ class LossGauge {
       sent += sample.sent;
       balance += sample.lost;
     }
-    [[nodiscard]] std::uint64_t lost() const { return std::max<std::int64_t>(balance, 0); }
+    std::uint64_t lost() const { return max_of<std::int64_t>(balance, 0); }
   };
 
-  [[nodiscard]] const Sample& newest(unsigned back) const {
-    return samples_[(count_ - 1 - back) % kSamples];
-  }
+  const Sample& newest(unsigned back) const { return samples_[(count_ - 1 - back) % kSamples]; }
 
-  [[nodiscard]] std::uint64_t dispersion(const Total& whole, unsigned used) const {
+  std::uint64_t dispersion(const Total& whole, unsigned used) const {
     constexpr std::int64_t kScale = 16;
     const std::uint64_t lost = whole.lost();
     if (lost == 0) return kOne;
@@ -87,8 +87,8 @@ class LossGauge {
       const std::int64_t error = kScale * newest(back).lost - expected;
       squares += error * error;
     }
-    const std::uint64_t scaled = std::min(squares / lost, kMostDispersion * kScale * kScale);
-    return std::max(scaled * (kOne / kScale / kScale), kOne);
+    const std::uint64_t scaled = min_of(squares / lost, kMostDispersion * kScale * kScale);
+    return max_of(scaled * (kOne / kScale / kScale), kOne);
   }
 
   Sample samples_[kSamples]{};
@@ -96,4 +96,5 @@ class LossGauge {
   std::uint64_t clean_packets_ = 0;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

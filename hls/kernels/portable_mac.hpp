@@ -6,8 +6,10 @@
 
 #include "kernels/beat.hpp"
 #include "kernels/field.hpp"
+#include "kernels/hints.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 struct PortableMac {
   // How many sums one pass over the symbols keeps in registers.
@@ -33,16 +35,22 @@ struct PortableMac {
   static Operand operand(Word word) {
     Operand result;
     for (Word& multiple : result.times_power_of_two) {
+      BURETTE_UNROLL
       multiple = word;
-      for (std::uint8_t& byte : word.bytes) byte = doubled(byte);
+      for (std::uint8_t& byte : word.bytes) {
+        BURETTE_UNROLL
+        byte = doubled(byte);
+      }
     }
     return result;
   }
 
   static Word mac(Word sum, Factor factor, const Operand& operand) {
     for (unsigned bit = 0; bit < 8; ++bit) {
+      BURETTE_UNROLL
       const std::uint8_t mask = factor >> bit & 1 ? 0xff : 0;
       for (unsigned i = 0; i < kBeatBytes; ++i) {
+        BURETTE_UNROLL
         sum.bytes[i] ^= operand.times_power_of_two[bit].bytes[i] & mask;
       }
     }
@@ -50,4 +58,5 @@ struct PortableMac {
   }
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

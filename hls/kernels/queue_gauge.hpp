@@ -4,7 +4,8 @@
 
 #include <cstdint>
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 class QueueGauge {
  public:
@@ -34,4 +35,5 @@ class QueueGauge {
   std::uint64_t period_end_ns_ = 0;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -6,11 +6,12 @@
 #include "kernels/symbol_store.hpp"
 #include "kernels/wire.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 class RepairQueue {
  public:
-  static constexpr unsigned kPackets = 1 << 15;
+  static constexpr unsigned kPackets = kOnChip ? 1 << 10 : 1 << 15;
 
   struct Packet {
     Header header;
@@ -21,11 +22,11 @@ class RepairQueue {
     Position start;
   };
 
-  [[nodiscard]] bool empty() const { return count_ == 0; }
-  [[nodiscard]] const Packet& first() const { return packets_[first_]; }
+  bool empty() const { return count_ == 0; }
+  const Packet& first() const { return packets_[first_]; }
 
   // Always true of an empty queue, for the repair of one block.
-  [[nodiscard]] bool has_room(unsigned packets) const {
+  bool has_room(unsigned packets) const {
     return empty() ||
            (count_ + packets <= kPackets && store_.keeps(first().start, packets * kMaxSymbolBeats));
   }
@@ -56,12 +57,15 @@ class RepairQueue {
   }
 
  private:
+  static constexpr std::uint32_t kStoreBeats = ring_beats(kMaxBlockPackets * kMaxSymbolBeats);
+
   unsigned first_ = 0;
   unsigned count_ = 0;
   unsigned block_first_ = 0;
   Packet block_{};
   Packet packets_[kPackets];  // written before it is read, like the store
-  SymbolStore<kMaxBlockPackets * kMaxSymbolBeats> store_;
+  SymbolStore<kStoreBeats> store_;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -9,14 +9,19 @@
 
 #include "kernels/beat.hpp"
 #include "kernels/coefficients.hpp"
+#include "kernels/hints.hpp"
 #include "kernels/symbol_store.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 template <class Mac>
 class RunningSums {
  public:
   explicit RunningSums(CoefficientCache& coefficients) {
+    BURETTE_WHOLE_WORDS(sums_)
+    BURETTE_BANKS(sums_, 1)
+    BURETTE_BANKS(factors_, 2)
     for (std::uint16_t key = 0; key < Mac::kRows; ++key) {
       const Beat* drawn = coefficients.row(key, kMaxGenerationSize);
       for (unsigned index = 0; index < kMaxGenerationSize; ++index) {
@@ -36,13 +41,14 @@ class RunningSums {
     if (body_bytes <= body_bytes_) return;
     body_bytes_ = body_bytes;
     for (; beats_ < kMaxSymbolBeats && beats_ < symbol_beats(body_bytes); ++beats_) {
+      BURETTE_PIPELINE
       for (auto& sum : sums_) Mac::store(sum[beats_], Mac::load(Beat{}));
     }
   }
 
   // `rows` is rows(), or 0 to do nothing.
   void add(unsigned rows, unsigned index, unsigned beat, const typename Mac::Word& word) {
-    if (rows == Mac::kRows) [[likely]] {
+    if (!kOnChip && BURETTE_LIKELY(rows == Mac::kRows)) {
       add_rows(Mac::kRows, index, beat, word);  // with no test for each row
     } else if (rows != 0) {
       add_rows(rows, index, beat, word);
@@ -51,14 +57,12 @@ class RunningSums {
 
   // Only the start of the first beat counts, so a compiler can drop the rest of the arithmetic.
   void add_head(unsigned rows, std::size_t index, const Beat& first) {
-#ifndef __SYNTHESIS__
     // The next packet would otherwise start by waiting for its factors.
-    for (unsigned row = 0; row < Mac::kRows; row += 2)
-      __builtin_prefetch(&factors_[index + 1][row]);
-#endif
+    for (unsigned row = 0; row < Mac::kRows; row += 2) BURETTE_PREFETCH(factors_[index + 1][row]);
     const auto operand = Mac::operand(Mac::load(first));
 #pragma GCC unroll 16
     for (unsigned row = 0; row < Mac::kRows; ++row) {
+      BURETTE_UNROLL
       if (row == rows) break;
       Beat& sum = sums_[row][0];
       const auto word = Mac::mac(Mac::load(sum), factors_[index][row], operand);
@@ -66,8 +70,8 @@ class RunningSums {
     }
   }
 
-  [[nodiscard]] unsigned rows() const { return rows_; }
-  [[nodiscard]] unsigned body_bytes() const { return body_bytes_; }
+  unsigned rows() const { return rows_; }
+  unsigned body_bytes() const { return body_bytes_; }
   Beat* sum(unsigned row) { return sums_[row]; }
 
  private:
@@ -76,6 +80,7 @@ class RunningSums {
     const auto operand = Mac::operand(word);
 #pragma GCC unroll 16
     for (unsigned row = 0; row < Mac::kRows; ++row) {
+      BURETTE_UNROLL
       if (row == rows) break;
       Beat& sum = sums_[row][beat];
       Mac::store(sum, Mac::mac(Mac::load(sum), factors_[index][row], operand));
@@ -89,4 +94,5 @@ class RunningSums {
   alignas(kBeatBytes) Beat sums_[Mac::kRows][kMaxSymbolBeats]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

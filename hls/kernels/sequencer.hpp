@@ -5,15 +5,16 @@
 // `deliver(Symbol, time_ns)` sends a packet on.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
 #include "kernels/counters.hpp"
+#include "kernels/extremes.hpp"
 #include "kernels/generation_table.hpp"
 #include "kernels/symbol_store.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 // A source packet's place in its sender's stream.
 struct Place {
@@ -39,7 +40,7 @@ class Sequencer {
   }
 
   // Whether a packet belongs in the window, or a little beyond it.
-  [[nodiscard]] bool expects(Place place) const {
+  bool expects(Place place) const {
     return following_ && can_follow(last_, place, given_up_ + span_ + kMaxGap) &&
            distance(last_, place) > given_up_;
   }
@@ -66,7 +67,7 @@ class Sequencer {
       now_ns_ = due_ns;
       pass(deliver);
     }
-    now_ns_ = std::max(now_ns_, now_ns);
+    now_ns_ = max_of(now_ns_, now_ns);
   }
 
   // Releases, ahead of their time, the packets that `margin_beats` more would overwrite.
@@ -87,22 +88,23 @@ class Sequencer {
     ++counters_.resyncs;
   }
 
-  [[nodiscard]] std::uint64_t next_event_ns() const {
+  std::uint64_t next_event_ns() const {
     if (span_ == 0) return kNeverNs;
     const Slot& first = slots_[(last_.sequence + given_up_ + 1) % kSlots];
     const std::uint64_t give_up_ns = after(first.opened_ns, max_wait_ns_);
-    return std::max(now_ns_,
-                    first.full ? std::min(paced_ns_, after(give_up_ns, max_wait_ns_)) : give_up_ns);
+    return max_of(now_ns_,
+                  first.full ? min_of(paced_ns_, after(give_up_ns, max_wait_ns_)) : give_up_ns);
   }
 
-  [[nodiscard]] bool idle() const { return span_ == 0; }
-  [[nodiscard]] std::uint64_t now_ns() const { return now_ns_; }
-  [[nodiscard]] Tag newest_tag() const { return newest_tag_; }
-  [[nodiscard]] DeliveryCounters counters() const { return counters_; }
+  bool idle() const { return span_ == 0; }
+  std::uint64_t now_ns() const { return now_ns_; }
+  Tag newest_tag() const { return newest_tag_; }
+  DeliveryCounters counters() const { return counters_; }
 
  private:
-  static constexpr unsigned kSlots = 1 << 15;
+  static constexpr unsigned kSlots = kOnChip ? 1 << 12 : 1 << 15;
   static constexpr unsigned kMaxGap = 4096;  // a longer one is an outage, and is not waited for
+  static_assert(kMaxGap <= kSlots, "an empty window must reach any packet that it expects");
   // In generations: as far back as the decoder takes packets, and before a stream's first packet.
   static constexpr std::uint32_t kMaxHistory = GenerationTable::kLateGenerations;
   static constexpr std::uint32_t kPrehistory = 64;
@@ -153,9 +155,7 @@ class Sequencer {
 
   Slot& slot(unsigned ahead) { return slots_[(last_.sequence + given_up_ + ahead) % kSlots]; }
 
-  [[nodiscard]] unsigned how_far_ahead(Place place) const {
-    return distance(last_, place) - given_up_;
-  }
+  unsigned how_far_ahead(Place place) const { return distance(last_, place) - given_up_; }
 
   void follow(Place last) {
     following_ = true;
@@ -164,7 +164,7 @@ class Sequencer {
   }
 
   void move_to(Place place) {
-    history_ = std::min(history_ + distance(last_, place), kMaxHistory);
+    history_ = min_of(history_ + distance(last_, place), kMaxHistory);
     last_ = place;
     given_up_ = 0;
   }
@@ -253,4 +253,5 @@ class Sequencer {
   Slot slots_[kSlots]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

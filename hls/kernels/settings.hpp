@@ -3,15 +3,25 @@
 
 #include <cstdint>
 
-namespace burette::codec {
+#include "kernels/extremes.hpp"
 
-inline constexpr unsigned kMaxGenerationSize = 255;
-inline constexpr unsigned kMaxRepairCount = 255;
-inline constexpr unsigned kMaxPacketBytes = 9216;
-inline constexpr unsigned kMaxInterleave = 32;
+namespace burette {
+namespace codec {
+
+// The kernels' memories come in two sizes: a host's, and one that fits in an FPGA's block RAM.
+#ifdef BURETTE_ON_CHIP
+constexpr bool kOnChip = true;
+#else
+constexpr bool kOnChip = false;
+#endif
+
+constexpr unsigned kMaxGenerationSize = 255;
+constexpr unsigned kMaxRepairCount = 255;
+constexpr unsigned kMaxPacketBytes = kOnChip ? 1536 : 9216;
+constexpr unsigned kMaxInterleave = 32;
 // The most source packets, and the most repair packets, of the generations that are open together.
-inline constexpr unsigned kMaxBlockPackets = 2048;
-inline constexpr unsigned kMaxDeferGenerations = 255;
+constexpr unsigned kMaxBlockPackets = kOnChip ? 256 : 2048;
+constexpr unsigned kMaxDeferGenerations = 255;
 
 struct EncoderSettings {
   unsigned generation_size;  // 1 to kMaxGenerationSize
@@ -30,10 +40,24 @@ struct EncoderSettings {
   bool seamless = false;  // a change to these settings closes no generation that they allow
 };
 
+// Asks `check(name, value, least, most)` about each setting that has limits, until it says no.
+template <class Check>
+bool in_range(const EncoderSettings& settings, Check check) {
+  const unsigned larger = max_of(settings.generation_size, settings.repair_count);
+  return check("generation size", settings.generation_size, 1, kMaxGenerationSize) &&
+         check("repair count", settings.repair_count, 0, kMaxRepairCount) &&
+         check("least repair", settings.least_repair, 0, settings.repair_count) &&
+         check("interleave", settings.interleave, 1,
+               min_of(kMaxInterleave, kMaxBlockPackets / larger)) &&
+         check("threshold", settings.threshold_bytes, 0, kMaxPacketBytes) &&
+         check("deferral in generations", settings.defer_generations, 0, kMaxDeferGenerations);
+}
+
 struct DecoderSettings {
   bool in_order;              // otherwise each packet leaves at once, and the rest is unused
   std::uint64_t max_wait_ns;  // for a gap; with pacing, a packet is held at most twice this
   std::uint64_t pace_bps;     // for a backlog, in IP bytes; 0 means unpaced
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -6,21 +6,23 @@
 // recipe, and one pass over the symbols makes several packets.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/coefficients.hpp"
 #include "kernels/combiner.hpp"
+#include "kernels/extremes.hpp"
 #include "kernels/field.hpp"
 #include "kernels/generation_table.hpp"
+#include "kernels/hints.hpp"
 #include "kernels/symbol_store.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 template <class Mac>
 class Solver {
  public:
-  static constexpr std::uint32_t kStoreBeats = 1 << 19;
+  static constexpr std::uint32_t kStoreBeats = kOnChip ? 1 << 15 : 1 << 19;
   // The most that one packet can append: itself, and all that it recovers.
   static constexpr unsigned kMarginBeats =
       (kMaxGenerationSize + 1) * kMaxSymbolBeats + kMaxEquationBeats;
@@ -34,7 +36,7 @@ class Solver {
 
   SymbolStore<kStoreBeats>& store() { return store_; }
 
-  [[nodiscard]] bool keeps(const GenerationRecord& record) const {
+  bool keeps(const GenerationRecord& record) const {
     return !record.released && store_.keeps(record.start, kMarginBeats);
   }
 
@@ -63,7 +65,7 @@ class Solver {
     }
   }
 
-  [[nodiscard]] bool has_key(const GenerationRecord& record, std::uint16_t key) const {
+  bool has_key(const GenerationRecord& record, std::uint16_t key) const {
     std::uint32_t at = record.last_repair;
     for (unsigned i = 0; i < kMaxGenerationSize && i < record.repairs; ++i) {
       if (links_[at].key == key) return true;
@@ -106,10 +108,11 @@ class Solver {
     const unsigned terms = gather_terms(record);
     const unsigned missing = record.rank;
     for (unsigned done = 0; done < kMaxGenerationSize && done < missing; done += Mac::kRows) {
-      const unsigned rows = std::min(missing - done, Mac::kRows);
+      const unsigned rows = min_of(missing - done, Mac::kRows);
       for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
         const Beat* recipe = equation(recipes_[recovered_[done + row].index]);
         for (unsigned term = 0; term < kMaxTerms && term < terms; ++term) {
+          BURETTE_PIPELINE
           combiner_.set_coefficient(row, term, element(recipe, columns_[term]));
         }
       }
@@ -122,7 +125,7 @@ class Solver {
   }
 
   // After `solve`, in order of index.
-  [[nodiscard]] const Recovered& recovered(unsigned i) const { return recovered_[i]; }
+  const Recovered& recovered(unsigned i) const { return recovered_[i]; }
 
  private:
   // As many as the shortest symbols that fill the store, so that a link lasts as its symbol does.
@@ -159,6 +162,7 @@ class Solver {
 
   static void add_multiple(Beat* to, const Beat* from, std::uint8_t coefficient, unsigned beats) {
     const typename Mac::Factor factor = Mac::factor(coefficient);
+    // Not pipelined: each beat is two reads and a write of the store, which has two ports.
     for (unsigned beat = 0; beat < kMaxEquationBeats && beat < beats; ++beat) {
       const auto operand = Mac::operand(Mac::load(from[beat]));
       Mac::store(to[beat], Mac::mac(Mac::load(to[beat]), factor, operand));
@@ -217,8 +221,10 @@ class Solver {
     const Beat* body = sum + 1;
     std::uint8_t padding = 0;
     for (unsigned beat = bytes / kBeatBytes; beat < kMaxBodyBeats; ++beat) {
+      BURETTE_PIPELINE
       if (beat * kBeatBytes >= repair_bytes) break;
       for (unsigned i = 0; i < kBeatBytes; ++i) {
+        BURETTE_UNROLL
         padding |= beat * kBeatBytes + i >= bytes ? body[beat].bytes[i] : 0;
       }
     }
@@ -230,14 +236,14 @@ class Solver {
   }
 
   // The generation is numbered evenly, and its longest packet is as long as its repair.
-  [[nodiscard]] bool fit_together(const GenerationRecord& record) const {
+  bool fit_together(const GenerationRecord& record) const {
     Numbering numbering = record.numbering;
     std::uint16_t longest_bytes = record.longest_bytes;
     for (unsigned i = 0; i < kMaxGenerationSize && i < record.rank; ++i) {
       const Recovered& packet = recovered_[i];
       if (!numbering.fits(packet.index, packet.sequence)) return false;
       numbering.add(packet.index, packet.sequence);
-      longest_bytes = std::max(longest_bytes, packet.symbol.body_bytes);
+      longest_bytes = max_of(longest_bytes, packet.symbol.body_bytes);
     }
     return longest_bytes == record.repair_bytes;
   }
@@ -254,4 +260,5 @@ class Solver {
   SymbolStore<kStoreBeats> store_;
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -1,27 +1,32 @@
 // A ring of symbols, packed by their true lengths. New symbols overwrite the oldest.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "kernels/beat.hpp"
 #include "kernels/coefficients.hpp"
+#include "kernels/extremes.hpp"
+#include "kernels/hints.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 // In the store a symbol is one beat that starts with its head, then the beats of its body.
 constexpr unsigned symbol_beats(unsigned body_bytes) { return 1 + beats_for(body_bytes); }
 
 constexpr Head head_of(const Beat& first) {
   Head head = 0;
-  for (unsigned i = 0; i < kHeadBytes; ++i) head = head << 8 | first.bytes[i];
+  for (unsigned i = 0; i < kHeadBytes; ++i) {
+    BURETTE_UNROLL
+    head = head << 8 | first.bytes[i];
+  }
   return head;
 }
 
-inline constexpr unsigned kMaxSymbolBeats = symbol_beats(kMaxPacketBytes);
+constexpr unsigned kMaxSymbolBeats = symbol_beats(kMaxPacketBytes);
 
 // A repair symbol in the decoder has its equation after it.
-inline constexpr unsigned kMaxEquationBeats = 2 * kMaxCoefficientBeats;
+constexpr unsigned kMaxEquationBeats = 2 * kMaxCoefficientBeats;
 
 struct Symbol {
   std::uint32_t address;  // of its first beat
@@ -31,11 +36,20 @@ struct Symbol {
 // Beats appended since the start. It does not wrap, so it tells how old a symbol is.
 using Position = std::uint64_t;
 
+// The length for a ring of at least `beats`. On a chip, any but a power of two takes a divider.
+constexpr std::uint32_t ring_beats(std::uint32_t beats) {
+  std::uint32_t power = 1;
+  for (unsigned bit = 0; bit < 31 && power < beats; ++bit) power *= 2;
+  return kOnChip ? power : beats;
+}
+
 template <std::uint32_t kBeats>
 class SymbolStore {
  public:
   // Room outside the ring, for a packet that only passes through.
   static constexpr std::uint32_t kPassingAddress = kBeats + kMaxSymbolBeats + kMaxEquationBeats;
+
+  SymbolStore() { BURETTE_WHOLE_WORDS(beats_) }
 
   // Writes the head. The caller writes the body, from `address + 1`, and any extra beats after it.
   Symbol append(Head head, unsigned body_bytes, unsigned extra_beats = 0) {
@@ -44,6 +58,7 @@ class SymbolStore {
     Beat& first = beats_[address];
     first = {};
     for (unsigned i = 0; i < kHeadBytes; ++i) {
+      BURETTE_UNROLL
       first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
     }
     return {address, static_cast<std::uint16_t>(body_bytes)};
@@ -56,15 +71,15 @@ class SymbolStore {
 
   // Takes back all that was appended from `position` on.
   void rewind(Position position) {
-    furthest_ = std::max(position_, furthest_);
+    furthest_ = max_of(position_, furthest_);
     position_ = position;
   }
 
-  [[nodiscard]] Position position() const { return position_; }
+  Position position() const { return position_; }
 
   // Whether all that was appended from `position` on will outlast `margin_beats` more.
-  [[nodiscard]] bool keeps(Position position, unsigned margin_beats = 0) const {
-    return std::max(position_, furthest_) - position + margin_beats <= kBeats;
+  bool keeps(Position position, unsigned margin_beats = 0) const {
+    return max_of(position_, furthest_) - position + margin_beats <= kBeats;
   }
 
   Beat* beats() { return beats_; }
@@ -77,4 +92,5 @@ class SymbolStore {
   alignas(kBeatBytes) Beat beats_[kPassingAddress + kMaxSymbolBeats];
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

@@ -6,7 +6,8 @@
 #include "kernels/generation_table.hpp"
 #include "kernels/wire.hpp"
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
 class UncodedFilter {
  public:
@@ -42,4 +43,5 @@ class UncodedFilter {
   Group groups_[kGroups]{};
 };
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette

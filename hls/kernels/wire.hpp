@@ -3,24 +3,25 @@
 
 #include <cstdint>
 
-namespace burette::codec {
+namespace burette {
+namespace codec {
 
-inline constexpr unsigned kHeaderBytes = 8;
-inline constexpr unsigned kHeadBytes = 4;
-inline constexpr unsigned kRepairPrefixBytes = kHeaderBytes + kHeadBytes;
+constexpr unsigned kHeaderBytes = 8;
+constexpr unsigned kHeadBytes = 4;
+constexpr unsigned kRepairPrefixBytes = kHeaderBytes + kHeadBytes;
 
 // The first byte: version 1 and the type.
-inline constexpr std::uint8_t kSourceKind = 0x10;
-inline constexpr std::uint8_t kRepairKind = 0x11;
-inline constexpr std::uint8_t kControlKind = 0x12;
-inline constexpr std::uint8_t kUncodedKind = 0x13;
+constexpr std::uint8_t kSourceKind = 0x10;
+constexpr std::uint8_t kRepairKind = 0x11;
+constexpr std::uint8_t kControlKind = 0x12;
+constexpr std::uint8_t kUncodedKind = 0x13;
 
 // The second byte of a control packet.
 enum Control : std::uint8_t { kKeepalive, kInitiation, kResponse, kReport };
 
 // A run in the top 8 bits and a generation in the rest.
 using Tag = std::uint32_t;
-inline constexpr Tag kGenerationMask = 0xffffff;
+constexpr Tag kGenerationMask = 0xffffff;
 
 constexpr Tag make_tag(unsigned run, std::uint32_t generation) {
   return run << 24 | (generation & kGenerationMask);
@@ -65,4 +66,5 @@ constexpr std::uint64_t pack(const Header& header) {
          std::uint64_t{header.sequence_or_key} << 32 | header.tag;
 }
 
-}  // namespace burette::codec
+}  // namespace codec
+}  // namespace burette
