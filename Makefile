@@ -17,7 +17,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
 CXX_FILES = $(shell find bench hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo test test-p4 tofino hls lint format bench clean
+.PHONY: build demo test test-p4 proofs tofino hls lint format bench clean
 
 build: $(VENV)/.burette
 
@@ -32,7 +32,7 @@ demo: build
 	@burette run examples/clean.toml --mode coded --mode titrated --out build/demo/clean
 
 test: lint
-	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2'
+	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2 and not thorough'
 	pytest -m realtime
 	@if missing=$$($(CHECK_P4_TOOLS) 2>&1); then $(MAKE) --no-print-directory test-p4; \
 	  else echo "Skipped: make test-p4."; echo "$$missing"; fi
@@ -42,6 +42,9 @@ test-p4: build $(VENV)/.test-tools
 	@$(CHECK_P4_TOOLS)
 	p4c-bm2-ss --version && simple_switch_grpc --version
 	unshare --map-root-user --net pytest controlplane/tests/p4 -m bmv2
+
+proofs: $(VENV)/.test-tools
+	pytest -n 2 sim/formal
 
 tofino: build
 	python tools/fit_tofino.py

@@ -1,0 +1,1 @@
+"""Formal proofs of the RTL. See docs/proofs.md."""

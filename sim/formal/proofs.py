@@ -1,0 +1,55 @@
+"""What each proof is run on, and what it leaves free. docs/proofs.md says what they show."""
+
+from .sby import Proof
+
+
+def _outputs(*queues: str) -> list[str]:
+    return [f"{queue}.{port}" for queue in queues for port in ("ready_o", "valid_o", "head_o")]
+
+
+_NARROW_COUNTS = {
+    "BURETTE_ADDRESS_BITS": 6,
+    "BURETTE_PACKET_COUNT_BITS": 6,
+    "BURETTE_BYTE_COUNT_BITS": 24,
+}
+
+LINK = Proof(
+    "link",
+    parameters={"DataWidth": 64, "Prefetch": 2, "ReorderWindow": 4},
+    defines=_NARROW_COUNTS,
+    free_modules=["link_regs"],
+    free_signals=[
+        *_outputs("queue", "line"),
+        "serializer.slot_end_ns_o",
+        "channel.lost_o",
+        "length",
+        "stored",
+        "exit.top_ns",
+        "exit.exit_ns",
+    ],
+    induction_cycles=2,
+    trace_cycles=16,
+)
+
+TITRATOR = Proof(
+    "titrator",
+    parameters={"DataWidth": 64, "Prefetch": 2, "GenerationSlots": 2, "FlowSlots": 2},
+    defines=_NARROW_COUNTS,
+    free_modules=["titrator_regs"],
+    free_signals=[
+        *_outputs("shock_absorber", "redundancy_buffer", "residual_queue"),
+        *(f"classifier.{port}_o" for port in ("ready", "valid", "last", "length", "header")),
+        "flows.rank_o",
+        "arrival_counts.counts_o",
+        "triage.standing",
+        "triage.growing_bytes_q",
+        "triage.lead_bytes_q",
+        "pacer.slot_end_ns_o",
+        "pacer.start_ns_o",
+        "stored",
+    ],
+    induction_cycles=2,
+    trace_cycles=16,
+)
+
+PROOFS = [LINK, TITRATOR]
