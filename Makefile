@@ -17,7 +17,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
 CXX_FILES = $(shell find bench hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo test test-p4 proofs tofino hls lint format bench clean
+.PHONY: build demo test test-p4 proofs tofino hls opennic opennic-synthesis lint format bench clean
 
 build: $(VENV)/.burette
 
@@ -51,6 +51,12 @@ tofino: build
 
 hls:
 	@$(MAKE) --no-print-directory -C hls/vitis
+
+opennic: $(VENV)/.build-tools
+	python rtl/registers/generate.py --out build/opennic/registers
+
+opennic-synthesis: opennic $(VENV)/.test-tools
+	python -m boards.opennic.synthesize $(OPTIONS)
 
 # Verilator's lint of the RTL runs with the benches, which generate the register blocks.
 lint: build $(VENV)/.test-tools

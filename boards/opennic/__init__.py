@@ -1,0 +1,1 @@
+"""The titrator as a plugin for OpenNIC. See docs/opennic.md."""

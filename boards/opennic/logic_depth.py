@@ -1,0 +1,109 @@
+"""Finds the deepest paths between registers in a flat netlist of UltraScale+ cells."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+Json = Mapping[str, Any]
+Bit = int | str  # Yosys numbers a net, and spells a constant
+
+_CLOCKED = re.compile(r"FD[RSCP]E|RAMB\d+E2|URAM288")
+_GATE = re.compile(r"LUT\d|INV|MUXF\d")
+_LUT_MEMORY = re.compile(r"RAM\d+\w*|SRLC?\d+E")
+
+
+@dataclass(frozen=True)
+class Depth:
+    """The cells that a signal has passed since it left `start`."""
+
+    start: str
+    cells: tuple[str, ...] = ()
+
+    @property
+    def luts(self) -> int:
+        """An inverter is not one: placement folds it into a neighbour."""
+        return sum(kind.startswith("LUT") or bool(_LUT_MEMORY.match(kind)) for kind in self.cells)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return self.luts, len(self.cells)
+
+    def others(self) -> Counter[str]:
+        return Counter(kind for kind in self.cells if kind.startswith(("CARRY", "MUXF", "DSP")))
+
+
+def deepest_paths(module: Json) -> dict[str, Depth]:
+    """For each register, memory and output, by name. An input port counts as a register."""
+    names = _net_names(module)
+    cells = module["cells"]
+    drivers = {
+        bit: (name, port, index)
+        for name, cell in cells.items()
+        for port, bits in _ports(cell, "output")
+        for index, bit in enumerate(bits)
+    }
+
+    def label(name: str) -> str:
+        outputs = cells[name]["connections"].get("Q")
+        return names.get(outputs[0], name) if outputs else re.sub(r"(\.\d+)+$", "", name)
+
+    @cache
+    def depth(bit: Bit) -> Depth:
+        if bit not in drivers:
+            return Depth(names.get(bit, "a constant"))
+        name, port, index = drivers[bit]
+        sources = _passed_on(cells[name], port, index)
+        if not sources:
+            return Depth(label(name))
+        deepest = max(map(depth, sources), key=lambda path: path.rank)
+        return Depth(deepest.start, (*deepest.cells, cells[name]["type"]))
+
+    ends = [
+        (label(name), bits)
+        for name, cell in cells.items()
+        if not (_GATE.fullmatch(cell["type"]) or cell["type"].startswith("CARRY"))
+        for _, bits in _ports(cell, "input")
+    ]
+    ends += [(name, p["bits"]) for name, p in module["ports"].items() if p["direction"] == "output"]
+    paths: dict[str, Depth] = {}
+    for name, bits in ends:
+        for path in map(depth, bits):
+            if name not in paths or path.rank > paths[name].rank:
+                paths[name] = path
+    return paths
+
+
+def _ports(cell: Json, direction: str) -> Iterator[tuple[str, list[Bit]]]:
+    for port, bits in cell["connections"].items():
+        if cell["port_directions"][port] == direction:
+            yield port, bits
+
+
+def _passed_on(cell: Json, port: str, index: int) -> list[Bit]:
+    """The inputs that reach this output with no clock edge between."""
+    kind, inputs = cell["type"], dict(_ports(cell, "input"))
+    if _CLOCKED.fullmatch(kind):
+        return []
+    if _GATE.fullmatch(kind):
+        return [bit for bits in inputs.values() for bit in bits]
+    if kind.startswith("CARRY"):
+        return [bit for bits in inputs.values() for bit in bits[: index + 1]]
+    if _LUT_MEMORY.fullmatch(kind):
+        address = {"DO": f"ADDR{port[2:]}", "DP": "DPRA"}.get(port[:2], "A")
+        return [bit for name, bits in inputs.items() if name.startswith(address) for bit in bits]
+    if kind == "DSP48E2":
+        registered = {name for name in "ABCMP" if int(cell["parameters"][f"{name}REG"], 2)}
+        open_ports = {"C", "PCIN"} | (set() if "M" in registered else {"A", "B"})
+        through = set() if "P" in registered else open_ports - registered
+        return [bit for name in sorted(through) for bit in inputs.get(name, ())]
+    raise ValueError(f"The paths through a {kind} are not known. Add it to {__file__}.")
+
+
+def _net_names(module: Json) -> dict[Bit, str]:
+    """Of a net's many names, a register's own says the most."""
+    public = [name for name, net in module["netnames"].items() if not net["hide_name"]]
+    public.sort(key=lambda name: (name.endswith("_q"), name.count("."), -len(name), name))
+    return {bit: name for name in public for bit in module["netnames"][name]["bits"]}
