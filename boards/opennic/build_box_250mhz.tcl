@@ -18,4 +18,8 @@ apply {{} {
         }
         close $listing
     }
+    # It needs the clocks, which the shell's own constraints define.
+    read_xdc -unmanaged [list $root/boards/opennic/divided_clock.xdc]
+    set_property PROCESSING_ORDER LATE [get_files divided_clock.xdc]
+    set_property USED_IN_SYNTHESIS false [get_files divided_clock.xdc]
 }}

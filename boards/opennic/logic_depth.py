@@ -10,7 +10,7 @@ from typing import Any
 Json = Mapping[str, Any]
 Bit = int | str  # Yosys numbers a net, and spells a constant
 
-_CLOCKED = re.compile(r"FD[RSCP]E|RAMB\d+E2|URAM288")
+_CLOCKED = re.compile(r"FD[RSCP]E|RAMB\d+E2|URAM288|BUFGCE_DIV")
 _GATE = re.compile(r"LUT\d|INV|MUXF\d")
 _LUT_MEMORY = re.compile(r"RAM\d+\w*|SRLC?\d+E")
 
@@ -48,7 +48,8 @@ def deepest_paths(module: Json) -> dict[str, Depth]:
 
     def label(name: str) -> str:
         outputs = cells[name]["connections"].get("Q")
-        return names.get(outputs[0], name) if outputs else re.sub(r"(\.\d+)+$", "", name)
+        found = names.get(outputs[0], name) if outputs else re.sub(r"(\.\d+)+$", "", name)
+        return "(unnamed)" if found.startswith("$") else found
 
     @cache
     def depth(bit: Bit) -> Depth:

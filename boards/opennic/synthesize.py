@@ -20,14 +20,16 @@ _LUT_MEMORIES = {"RAM32M16": 8, "RAM64M8": 8, "RAM32M": 4, "RAM64M": 4, "SRL16E"
 _LUT_MEMORIES |= {"RAM32X16DR8": 8, "RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1D": 8}
 
 
-def synthesize() -> Json:
+def synthesize(divider: int, adaptive: bool) -> None:
     registers = [
         f"build/opennic/registers/{block}_regs{part}.sv"
         for part in ("_pkg", "")
         for block in ("titrator", "opennic")
     ]
     script = [
-        f"read_slang -j 1 --top {TOP} {' '.join(registers)} "
+        "read_verilog -lib +/xilinx/cells_xtra.v",
+        f"read_slang -j 1 --top {TOP} -G ClockDivider={divider} -G Adaptive={adaptive:d} "
+        f"{' '.join(registers)} "
         "-F rtl/sources.f -F boards/opennic/rtl/sources.f",
         f"synth_xilinx -family xcup -top {TOP} -flatten -uram -abc9 -noiopad -noclkbuf",
         "check -assert",
@@ -37,7 +39,6 @@ def synthesize() -> Json:
     command = ["yosys", "-q", "-w", "Resizing cell port", "-l", str(log), "-p", "; ".join(script)]
     if subprocess.run(command, cwd=ROOT, check=False).returncode:
         sys.exit(f"Yosys failed. See {log}.")
-    return netlist()
 
 
 def netlist() -> Json:
@@ -77,6 +78,8 @@ def short(name: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--divider", type=int, choices=range(1, 9), default=1, help="of the clock")
+    parser.add_argument("--no-adaptive", action="store_true", help="leave adaptive mode out")
     parser.add_argument("--reuse", action="store_true", help="report on the last run's netlist")
     parser.add_argument("--paths", type=int, default=12, help="how many modules' paths to list")
     arguments = parser.parse_args()
@@ -84,7 +87,9 @@ def main() -> None:
     if not needed.exists():
         sys.exit(f"{needed} is missing. Run `make opennic-synthesis`.")
 
-    module = netlist() if arguments.reuse else synthesize()
+    if not arguments.reuse:
+        synthesize(arguments.divider, not arguments.no_adaptive)
+    module = netlist()
     for name, number in resources(module).items():
         print(f"{number:>8,g}  {name}")
     paths = deepest_paths(module)

@@ -22,6 +22,7 @@ DESIGN = opennic.DESIGN
 
 # With this overhead a frame's charge is its time on the wire.
 LINE_RATE = ("link.rate=100 Gb/s", "link.delay=1 ms", f"link.overhead={14 + WIRE_BYTES} B")
+SLOW_CYCLE_NS = 4 * CYCLE_NS  # of the box with one port
 JUMBO_SIZES = [1522, 2049, 4097, 9000, 9216]
 if os.environ.get("BURETTE_EVERY_SIZE"):
     SIZES, BURST = [*range(60, 1519), *JUMBO_SIZES], 96
@@ -128,13 +129,57 @@ async def test_frames_pass_before_during_and_after_the_set_up(top, ports):
             await shell.wait(250)
 
     sender = cocotb.start_soon(keep_sending())
-    assert await shell.apply(configs(*LINE_RATE)) == 0
+    assert await shell.apply(configs("link.rate=30 Gb/s")) == 0
     await shell.wait(1000)
     sender.cancel()
-    await shell.settle()
+    await shell.settle(400)
     for side, counters in zip(shell.sides, (await shell.counters()).values(), strict=True):
         assert side.peer.frames == sent[side]
         assert 0 < counters["other_received"] == counters["other_forwarded"] < len(sent[side])
+
+
+@card_bench
+async def test_divided_clock_takes_a_burst_keeps_time_and_moves_a_beat_in_each_cycle(top):
+    shell = await Shell(top, ports=1).power_up()
+    await shell.apply(configs("link.rate=32 Gb/s", "link.up.rate=10 Gb/s"))
+    sent = [frames.plain(51) for _ in range(100)]
+    for side in shell.sides:
+        side.send(sent, ethernet=False)
+    await shell.settle()
+    for side, interval_ns in ((shell.island, 2 * SLOW_CYCLE_NS), (shell.world, 51 * 8 / 10)):
+        assert side.frames == sent
+        assert side.refused_beats == 0
+        lags_ns = [at * CYCLE_NS - n * interval_ns for n, at in enumerate(side.received_at)]
+        assert max(lags_ns) - min(lags_ns) <= 3 * SLOW_CYCLE_NS
+    await shell.pulse_reset()
+    assert await shell.counters() == {"down": {}, "up": {}}
+
+
+@card_bench
+async def test_full_crossings_hold_the_shell_back_and_lose_nothing(top):
+    shell = await Shell(top, ports=1).power_up()
+    sent = [frames.plain(1500) for _ in range(88)]
+    shell.island.output_pauses = repeat(True)
+    shell.world.send(sent, ethernet=False)
+    await shell.wait(2200)
+    assert shell.world.refused_beats > 0
+    assert len(shell.world.sent_at) * 1514 > 128_000
+    shell.island.output_pauses = pauses(False)
+    await shell.settle()
+    assert shell.island.frames == sent
+
+
+@card_bench
+async def test_light_flow_overtakes_a_queue_in_adaptive_mode(top):
+    shell = await Shell(top).power_up()
+    settings = titrator_configs(load_scenario("geo-16", ()), Mode.ADAPTIVE)
+    brisk = {"rate_bps": 10e9, "light_flow_bytes": 200, "residual_bytes": 600}
+    await shell.apply({way: replace(config, **brisk) for way, config in settings.items()})
+    heavy, light = [frames.flow(1, 200) for _ in range(20)], frames.flow(2)
+    shell.world.send([*heavy, light])
+    await shell.settle()
+    assert [frame for frame in shell.island.frames if frame != light] == heavy
+    assert shell.island.frames.index(light) < 10
 
 
 @card_bench

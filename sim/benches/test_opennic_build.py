@@ -13,6 +13,9 @@ from .harness.simulator import BUILD, RTL, WAIVERS, rtl_sources
 # As the shell's build.tcl runs it, with a variable of its own that the script also uses.
 VIVADO = """
 proc read_verilog {option files} { puts [join $files \\n] }
+proc read_xdc {option files} { close [open [lindex $files 0]] }
+proc get_files {name} {}
+proc set_property {name value files} {}
 set name kept
 source build_box_250mhz.tcl
 if {$name ne "kept"} { error "a variable of the shell has changed" }

@@ -5,6 +5,14 @@
 localparam int BuretteFrameWords = 65536;  // of 64 bytes
 localparam int BuretteDescriptorWords = 16384;  // for each of three queues
 
+// Each of these eases timing. docs/opennic.md says what it costs.
+`ifndef BURETTE_CLOCK_DIVIDER
+`define BURETTE_CLOCK_DIVIDER 1
+`endif
+`ifndef BURETTE_ADAPTIVE
+`define BURETTE_ADAPTIVE 1
+`endif
+
 // What tuser_src and tuser_dst call each side.
 localparam logic [15:0] BuretteWorld = NUM_CMAC_PORT == 2 ? 16'h0040 : 16'h0001;
 localparam logic [15:0] BuretteIsland = NUM_CMAC_PORT == 2 ? 16'h0080 : 16'h0040;
@@ -17,7 +25,9 @@ wire [1:0][15:0] rx_size_i, tx_size_o;
 
 opennic_plugin #(
     .FrameWords     (BuretteFrameWords),
-    .DescriptorWords(BuretteDescriptorWords)
+    .DescriptorWords(BuretteDescriptorWords),
+    .Adaptive       (`BURETTE_ADAPTIVE),
+    .ClockDivider   (`BURETTE_CLOCK_DIVIDER)
 ) burette (
     .box_rstn_i    (internal_box_rstn),
     .mod_rstn_i    (mod_rstn[0]),

@@ -28,7 +28,7 @@ module frame_sizer
   (* ram_style = "block" *) logic [DataWidth-1:0] words_q[Words];
   place_t write_q, whole_q, read_q;
 
-  logic metered_valid, metered_last, room, write;
+  logic metered_valid, metered_last, room_q, write;
   logic [DataWidth-1:0] metered_data;
   /* verilator lint_off UNUSEDSIGNAL */  // no frame that is kept needs the high bits
   raw_length_t length;
@@ -40,7 +40,7 @@ module frame_sizer
   ) meter (
       .rst_i   (cut_i),
       .valid_o (metered_valid),
-      .ready_i (room),
+      .ready_i (room_q),
       .data_o  (metered_data),
       .last_o  (metered_last),
       .blank_o (),
@@ -48,10 +48,11 @@ module frame_sizer
       .*
   );
 
-  assign room  = place_t'(write_q - read_q) != place_t'(Words) && int'(frames) < Frames;
-  assign write = metered_valid && room && !cut_i;
+  assign write = metered_valid && room_q && !cut_i;
 
   always_ff @(posedge clk_i) begin
+    // It is a cycle old, so it leaves a place for that cycle's write.
+    room_q <= place_t'(write_q - read_q) < place_t'(Words - 1) && int'(frames) < Frames - 1;
     if (write) begin
       words_q[index_t'(write_q)] <= metered_data;
       write_q <= write_q + 1'b1;

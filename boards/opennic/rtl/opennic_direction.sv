@@ -5,7 +5,8 @@ module opennic_direction
   import opennic_pkg::*;
 #(
     parameter int FrameWords = 4096,
-    parameter int DescriptorWords = 4096
+    parameter int DescriptorWords = 4096,
+    parameter bit Adaptive = 1
 ) (
     input  logic     clk_i,
     input  logic     rst_i,
@@ -63,7 +64,9 @@ module opennic_direction
   logic [2:0][DescriptorWidth-1:0] desc_wr_data_o, desc_rsp_data_i;
 
   titrator #(
-      .DataWidth(DataWidth)
+      .DataWidth(DataWidth),
+      .Adaptive (Adaptive),
+      .FlowSlots(Adaptive ? 4096 : 2)
   ) titrator (
       .decision_clk_i   (clk_i),
       .reg_clk_i        (clk_i),

@@ -3,5 +3,7 @@ on_chip_memory.sv
 frame_memory.sv
 frame_sizer.sv
 register_bridge.sv
+clock_divider.sv
+stream_crossing.sv
 opennic_direction.sv
 opennic_plugin.sv

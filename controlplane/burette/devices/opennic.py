@@ -57,6 +57,8 @@ class Card:
 
     def apply(self, configs: Mapping[str, TitratorConfig]) -> int:
         """Restarts the titrators if their rings must change. Returns how many frames that cost."""
+        for way in self._titrators:
+            self._check_build(way, configs[way])
         rings = {way: self._rings(way, configs[way]) for way in self._titrators}
         if self.is_titrating() and all(
             titrator.was_started_with(configs[way].overhead_bytes, rings[way])
@@ -91,6 +93,18 @@ class Card:
         counters = {way: titrator.counters() for way, titrator in self._titrators.items()}
         self._check_answers()
         return counters
+
+    def _check_build(self, way: str, config: TitratorConfig) -> None:
+        if config.horizon_bytes and not self._read("adaptive"):
+            raise BuretteError(
+                f"{self.name} was built without adaptive mode. "
+                "Use --mode titrated, or build the plugin with BURETTE_ADAPTIVE 1."
+            )
+        if config.rate_bps * (cycle_ns := self._read("cycle_ns")) > 8e9 * _WORD_BYTES:
+            raise BuretteError(
+                f"{self.name}: the {way}link's rate is above the {8 * _WORD_BYTES / cycle_ns:.4g} "
+                "Gb/s that the card's clock can carry. Lower link.rate, or BURETTE_CLOCK_DIVIDER."
+            )
 
     def _rings(self, way: str, config: TitratorConfig) -> dict[str, Ring]:
         """Only the redundancy buffer can run out of memory, and not for full-size packets alone."""

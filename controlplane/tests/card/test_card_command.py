@@ -34,6 +34,7 @@ class MockCard:
         self.bar.touch()
         os.truncate(self.bar, BAR_BYTES)
         self.set("plugin", identity=int.from_bytes(b"BNIC"), map_version=1, ready=1)
+        self.set("plugin", cycle_ns=4, adaptive=1)
         self.set("plugin", frame_words=FRAME_WORDS, descriptor_words=DESCRIPTOR_WORDS)
         for way in ("down", "up"):
             self.set(way, identity=int.from_bytes(b"BTIT"), map_version=1, data_width=512)
@@ -146,6 +147,17 @@ def test_settings_beyond_the_memory_change_nothing_and_name_a_build_that_fits(mo
         mock.set("plugin", **{register: int(words)})
     apply(mock, settings)
     assert mock.get("plugin", "titrate") == 1
+
+
+def test_settings_that_the_build_cannot_serve_change_nothing(mock):
+    mock.set("plugin", cycle_ns=32, adaptive=0)
+    before = mock.bar.read_bytes()
+    with pytest.raises(BuretteError, match="built without adaptive mode"):
+        apply(mock, configs(mode=Mode.ADAPTIVE))
+    with pytest.raises(BuretteError, match="uplink's rate is above the 16 Gb/s"):
+        apply(mock, configs("link.up.rate=16.1 Gb/s"))
+    assert mock.bar.read_bytes() == before
+    apply(mock, configs("link.rate=16 Gb/s"))
 
 
 def test_restart_reports_the_frames_that_did_not_drain_and_a_reset_that_does_not_end(mock):

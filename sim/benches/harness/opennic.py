@@ -157,7 +157,7 @@ class Shell:
         ]
         Clock(box.axis_aclk, CYCLE_NS, "ns").start()
         Clock(box.axil_aclk, 2 * CYCLE_NS, "ns").start()
-        await ClockCycles(box.axil_aclk, 8)
+        await ClockCycles(box.axil_aclk, 100)
         box.internal_box_rstn.value = 1
         await self.pulse_reset()
         cocotb.start_soon(self._run(streams))

@@ -3,7 +3,8 @@ module opennic_box #(
     parameter int NUM_CMAC_PORT = 2,
     parameter int USE_PHYS_FUNC = 1,
     parameter int NUM_PHYS_FUNC = 2,
-    parameter int NUM_QDMA = 1
+    parameter int NUM_QDMA = 1,
+    parameter int Divider = 1
 );
   `define STREAMS(name, count) \
     logic [count-1:0] name``_tvalid, name``_tready, name``_tlast; \
@@ -23,11 +24,17 @@ module opennic_box #(
   logic [31:0] s_axil_awaddr, s_axil_wdata, s_axil_araddr, s_axil_rdata;
   logic [1:0] s_axil_bresp, s_axil_rresp;
 
+  `define BURETTE_CLOCK_DIVIDER Divider
+  `define BURETTE_ADAPTIVE (Divider == 1)
   `include "box_250mhz_address_map_inst.vh"
   `include "user_plugin_250mhz_inst.vh"
 endmodule
 
+// One as it is shipped, and one with every other choice: the host, a slow clock, no adaptive mode.
 module opennic_boxes;
-  opennic_box #(.NUM_CMAC_PORT(1)) ports_1 ();
+  opennic_box #(
+      .NUM_CMAC_PORT(1),
+      .Divider      (4)
+  ) ports_1 ();
   opennic_box #(.NUM_CMAC_PORT(2)) ports_2 ();
 endmodule
