@@ -16,8 +16,9 @@ from migen import ClockDomain
 from boards.versa_ecp5.gateware import sizes
 from boards.versa_ecp5.gateware.blocks import DEFINES, write_sources
 from boards.versa_ecp5.gateware.bump import PORTS
+from boards.versa_ecp5.gateware.controller import DRAM
 from boards.versa_ecp5.gateware.mac import BYTES
-from boards.versa_ecp5.gateware.system import DRAM, System
+from boards.versa_ecp5.gateware.system import System
 
 _TOP = "versa_sim"
 _CLOCKS = {"core_clk": sizes.CORE_HZ, "sys_clk": sizes.MEMORY_HZ, "eth_clk": sizes.PORT_HZ}

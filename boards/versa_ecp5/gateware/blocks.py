@@ -11,7 +11,7 @@ from migen import Cat, ClockDomainsRenamer, ClockSignal, Instance, Record, Reset
 
 from boards.versa_ecp5.gateware import sizes
 from boards.versa_ecp5.gateware.mac import WORDS
-from boards.versa_ecp5.gateware.memory import READS, WRITES
+from boards.versa_ecp5.gateware.queues import READS, WRITES
 
 REGISTER_BYTES = 1024
 PARAMETERS = {

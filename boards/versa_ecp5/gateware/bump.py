@@ -1,6 +1,6 @@
 """The bump in the wire: world, titrator, link, island; and island, link, world."""
 
-from litedram.core.crossbar import LiteDRAMCrossbar
+from litedram.common import LiteDRAMInterface
 from litex.gen import LiteXModule
 from litex.soc.interconnect import wishbone
 from litex.soc.interconnect.csr import CSRField, CSRStatus, CSRStorage
@@ -8,9 +8,11 @@ from migen import ClockDomain, ClockSignal, If, Signal
 from migen.genlib.cdc import MultiReg, PulseSynchronizer
 
 from boards.versa_ecp5.gateware.blocks import REGISTER_BYTES, Block
+from boards.versa_ecp5.gateware.controller import Sequencer
 from boards.versa_ecp5.gateware.crossings import BusCrossing
+from boards.versa_ecp5.gateware.descriptors import Descriptors
 from boards.versa_ecp5.gateware.mac import Receiver, Transmitter
-from boards.versa_ecp5.gateware.memory import Reader, SharedReader, SharedWriter, Writer
+from boards.versa_ecp5.gateware.queues import ReadQueue, WriteQueue
 from boards.versa_ecp5.gateware.sizes import CORE_HZ
 
 PORTS = ("world", "island")
@@ -18,7 +20,7 @@ BLOCKS = {"titrator": "titrator", "down": "link", "up": "link"}  # in the order 
 
 
 class Bump(LiteXModule):
-    def __init__(self, clocks: dict[str, Signal], crossbar: LiteDRAMCrossbar) -> None:
+    def __init__(self, clocks: dict[str, Signal], banks: LiteDRAMInterface) -> None:
         """`clocks` has the core's and each port's."""
         self.control = CSRStorage(
             name="control",
@@ -45,7 +47,7 @@ class Bump(LiteXModule):
             self._count(port, "damaged")
             self._count(port, "missed")
         self._chain()
-        self._share_memory(crossbar)
+        self._share_memory(banks)
         self._share_bus()
 
     def _add_domain(self, name: str, clock: Signal) -> None:
@@ -77,15 +79,18 @@ class Bump(LiteXModule):
             up.source.connect(self.transmitters["world"].sink),
         ]
 
-    def _share_memory(self, crossbar: LiteDRAMCrossbar) -> None:
+    def _share_memory(self, banks: LiteDRAMInterface) -> None:
         blocks = self.blocks.values()
-        for block in blocks:
-            self.submodules += Writer(block.frame_writes, crossbar.get_port("write"))
-            self.submodules += Reader(block.frame_reads, crossbar.get_port("read"))
-        writes = [port for block in blocks for port in block.descriptor_writes]
-        reads = [port for block in blocks for port in block.descriptor_reads]
-        self.submodules += SharedWriter(writes, crossbar.get_port("write"))
-        self.submodules += SharedReader(reads, crossbar.get_port("read"))
+        writes = [WriteQueue(block.frame_writes) for block in blocks]
+        reads = [ReadQueue(block.frame_reads) for block in blocks]
+        self.submodules += *writes, *reads
+        self.descriptors = shared = Descriptors(
+            [port for block in blocks for port in block.descriptor_writes],
+            [port for block in blocks for port in block.descriptor_reads],
+        )
+        self.sequencer = Sequencer(
+            [*writes, shared.write_queue], [*reads, shared.read_queue], banks
+        )
 
     def _share_bus(self) -> None:
         self.crossing = BusCrossing()

@@ -1,9 +1,11 @@
-"""Carries counts, events and bus cycles from one clock domain to another."""
+"""Carries signals to a later cycle, and counts and bus cycles to another clock domain."""
+
+from typing import Any
 
 from litex.gen import LiteXModule
 from litex.soc.interconnect import stream, wishbone
-from migen import ClockDomainsRenamer, If, Signal
-from migen.genlib.cdc import GrayCounter, GrayDecoder, MultiReg
+from migen import READ_FIRST, ClockDomainsRenamer, Constant, If, Memory, Signal
+from migen.genlib.cdc import GrayDecoder, MultiReg
 
 
 def async_fifo(
@@ -14,26 +16,46 @@ def async_fifo(
     return ClockDomainsRenamer({"write": writer, "read": reader})(fifo)
 
 
-class SharedCount(LiteXModule):
-    """A counter, and a copy of it that lags by a few cycles of another domain."""
+def add_ram(
+    module: LiteXModule, bits: int, words: int, writer: str, reader: str, lane_bits: int = 0
+) -> tuple[Any, Any]:
+    """The write port and the read port of a RAM that starts as zeros. Reading is on by default."""
+    ram = Memory(bits, words, init=[0] * words)
+    write = ram.get_port(True, we_granularity=lane_bits, mode=READ_FIRST, clock_domain=writer)
+    read = ram.get_port(has_re=True, mode=READ_FIRST, clock_domain=reader)
+    read.re.reset = Constant(1)
+    module.specials += ram, write, read
+    return write, read
+
+
+def delays(sync: list[object], signal: Signal, cycles: int) -> list[Signal]:
+    """The signal as it was 0, 1, ... cycles ago."""
+    past = [signal]
+    for _ in range(cycles):
+        past.append(Signal(len(signal), reset_less=len(signal) > 1))
+        sync += [past[-1].eq(past[-2])]
+    return past
+
+
+class Count(LiteXModule):
+    """A counter with a Gray code, which another domain can sample."""
+
+    def __init__(self, bits: int, domain: str) -> None:
+        self.step, self.value, self.gray = Signal(), Signal(bits), Signal(bits)
+        following = Signal(bits)
+        self.comb += following.eq(self.value + 1)
+        sync = getattr(self.sync, domain)
+        sync += If(self.step, self.value.eq(following), self.gray.eq(following ^ following[1:]))
+
+
+class SharedCount(Count):
+    """`seen` is a copy that lags by a few cycles of the watcher."""
 
     def __init__(self, bits: int, owner: str, watcher: str) -> None:
-        self.counter = ClockDomainsRenamer(owner)(GrayCounter(bits))
+        super().__init__(bits, owner)
         self.decoder = ClockDomainsRenamer(watcher)(GrayDecoder(bits))
-        self.specials += MultiReg(self.counter.q, self.decoder.i, watcher)
-        self.step, self.count, self.seen = self.counter.ce, self.counter.q_binary, self.decoder.o
-
-
-class EventCrossing(LiteXModule):
-    """Repeats each event, one a cycle. Fewer than 2**bits may be under way."""
-
-    def __init__(self, bits: int, sender: str, receiver: str) -> None:
-        self.sent = SharedCount(bits, sender, receiver)
-        self.i, self.o = self.sent.step, Signal()
-        repeated = Signal(bits)
-        self.comb += self.o.eq(repeated != self.sent.seen)
-        sync = getattr(self.sync, receiver)
-        sync += repeated.eq(repeated + self.o)
+        self.specials += MultiReg(self.gray, self.decoder.i, watcher)
+        self.seen = self.decoder.o
 
 
 class BusCrossing(LiteXModule):

@@ -7,10 +7,10 @@ is a fixed pipeline with no ready signal: short paths are what closes timing in 
 from liteeth.mac.crc import LiteEthMACCRC32, LiteEthMACCRCEngine
 from litex.gen import LiteXModule
 from litex.soc.interconnect import stream
-from migen import Array, Cat, If, Memory, Mux, Record, Signal, log2_int
+from migen import Array, Cat, If, Mux, Record, Signal, log2_int
 from migen.genlib.cdc import MultiReg
 
-from boards.versa_ecp5.gateware.crossings import SharedCount, async_fifo
+from boards.versa_ecp5.gateware.crossings import SharedCount, add_ram, async_fifo, delays
 from boards.versa_ecp5.gateware.sizes import (
     LEAST_FRAME_BYTES,
     MAX_FRAME_BYTES,
@@ -33,26 +33,14 @@ class _FrameBuffer(LiteXModule):
     """A ring of frames that start at whole words, and the index of each one's last byte."""
 
     def __init__(self, writer: str, reader: str, lane_bits: int = 0) -> None:
-        words = Memory(WORD_BITS, _BUFFER_WORDS)
-        self.write = words.get_port(True, we_granularity=lane_bits, clock_domain=writer)
-        self.read = words.get_port(has_re=True, clock_domain=reader)
-        self.specials += words
+        self.write, self.read = add_ram(self, WORD_BITS, _BUFFER_WORDS, writer, reader, lane_bits)
         self.ends = async_fifo([("index", _INDEX_BITS)], 16, writer, reader)
         self.freed = SharedCount(_POINTER_BITS, reader, writer)
-        self.comb += self.read.adr.eq(self.freed.count)
+        self.comb += self.read.adr.eq(self.freed.value)
 
 
 def _crc_engine() -> LiteEthMACCRCEngine:
     return LiteEthMACCRCEngine(8, LiteEthMACCRC32.width, LiteEthMACCRC32.polynom)
-
-
-def _delays(sync: list[object], signal: Signal, cycles: int) -> list[Signal]:
-    """The signal as it was 0, 1, ... cycles ago."""
-    past = [signal]
-    for _ in range(cycles):
-        past.append(Signal(len(signal), reset_less=len(signal) > 1))
-        sync += [past[-1].eq(past[-2])]
-    return past
 
 
 class Receiver(LiteXModule):
@@ -68,7 +56,7 @@ class Receiver(LiteXModule):
 
         is_open, hunting, in_frame, taking = Signal(), Signal(), Signal(), Signal()
         self.specials += MultiReg(self.open, is_open, domain)
-        data = _delays(sync, wire.data, 1 + _CHECK_BYTES + 1)
+        data = delays(sync, wire.data, 1 + _CHECK_BYTES + 1)
         found = hunting & (wire.data == _DELIMITER)
         # A byte is stored once four more have followed it, which leaves out the check sequence.
         followed, storing, intact = Signal(_CHECK_BYTES - 1), Signal(), Signal()
@@ -87,7 +75,7 @@ class Receiver(LiteXModule):
         start, address, used = (Signal(_POINTER_BITS) for _ in range(3))
         index, last_index = Signal(_INDEX_BITS + 1), Signal(_INDEX_BITS)
         long_enough, too_long, crowded, overrun = Signal(), Signal(), Signal(), Signal()
-        took = _delays(sync, taking, 2)
+        took = delays(sync, taking, 2)
         ended, ends = took[2] & ~took[1], buffer.ends.sink
         sound = intact & long_enough & ~too_long
         fits = ~overrun & ends.ready
@@ -150,7 +138,7 @@ class Transmitter(LiteXModule):
 
         # `busy` lasts a cycle for each of the frame's bytes. All else is timed by its past.
         busy, idle, left = Signal(), Signal(), Signal(_INDEX_BITS + 1)
-        was = _delays(sync, busy, _PREAMBLE_BYTES + _CHECK_BYTES + _GAP_BYTES - 2)
+        was = delays(sync, busy, _PREAMBLE_BYTES + _CHECK_BYTES + _GAP_BYTES - 2)
         ends = buffer.ends.source
         starting = idle & ends.valid
         sync += [
@@ -163,10 +151,9 @@ class Transmitter(LiteXModule):
         # From a byte's address to the byte takes four cycles.
         reading, more = was[_PREAMBLE_BYTES - 4], was[_PREAMBLE_BYTES - 5]
         lane = Signal(_LANE_BITS)
-        lanes = _delays(sync, lane, 3)
+        lanes = delays(sync, lane, 3)
         word, quarter, byte = (Signal(bits, reset_less=True) for bits in (WORD_BITS, 32, 8))
         self.comb += [
-            buffer.read.re.eq(1),
             buffer.freed.step.eq(reading & ((lane == WORD_BYTES - 1) | ~more)),
             crc.data.eq(byte),
         ]

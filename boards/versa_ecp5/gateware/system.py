@@ -6,7 +6,6 @@ import struct
 import zlib
 
 from litedram.init import get_sdram_phy_init_sequence
-from litedram.modules import MT41K64M16
 from litex.build.generic_platform import GenericPlatform
 from litex.soc.integration.soc import SoCRegion
 from litex.soc.integration.soc_core import SoCMini
@@ -15,9 +14,7 @@ from migen import Module, Signal
 from boards.versa_ecp5.gateware import sizes
 from boards.versa_ecp5.gateware.blocks import PARAMETERS, REGISTER_BYTES
 from boards.versa_ecp5.gateware.bump import BLOCKS, Bump
-from boards.versa_ecp5.gateware.memory import CONTROLLER
-
-DRAM = MT41K64M16(sizes.MEMORY_HZ, "1:2")
+from boards.versa_ecp5.gateware.controller import DRAM, Controller
 
 _MAGIC = b"BVRS"
 _FORMAT = 1
@@ -42,10 +39,8 @@ class System(SoCMini):
 
     def add_bump(self, phy: Module, clocks: dict[str, Signal]) -> None:
         self.ddrphy = phy
-        self.add_sdram(
-            phy=phy, module=DRAM, with_soc_interconnect=False, controller_settings=CONTROLLER
-        )
-        self.board = Bump(clocks, self.sdram.crossbar)
+        self.sdram = Controller(phy)
+        self.board = Bump(clocks, self.sdram.core.interface)
         region = SoCRegion(_BLOCKS_ADDRESS, 4 * REGISTER_BYTES, cached=False)
         self.bus.add_slave("blocks", self.board.bus, region)
 
