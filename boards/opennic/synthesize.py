@@ -27,10 +27,9 @@ def synthesize(divider: int, adaptive: bool) -> None:
         for block in ("titrator", "opennic")
     ]
     script = [
-        "read_verilog -lib +/xilinx/cells_xtra.v",
         f"read_slang -j 1 --top {TOP} -G ClockDivider={divider} -G Adaptive={adaptive:d} "
         f"{' '.join(registers)} "
-        "-F rtl/sources.f -F boards/opennic/rtl/sources.f",
+        "-F rtl/sources.f -F boards/opennic/rtl/sources.f boards/opennic/yosys_cells.sv",
         f"synth_xilinx -family xcup -top {TOP} -flatten -uram -abc9 -noiopad -noclkbuf",
         "check -assert",
         "write_json build/opennic/netlist.json",
