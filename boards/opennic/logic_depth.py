@@ -35,10 +35,13 @@ class Depth:
         return Counter(kind for kind in self.cells if kind.startswith(("CARRY", "MUXF", "DSP")))
 
 
-def deepest_paths(module: Json) -> dict[str, Depth]:
-    """For each register, memory and output, by name. An input port counts as a register."""
+def deepest_paths(module: Json, clock: str | None = None) -> dict[str, Depth]:
+    """For each register, memory and output, by name, or for the flip-flops on one clock port.
+
+    An input port counts as a register.
+    """
     names = _net_names(module)
-    cells = module["cells"]
+    cells, ports = module["cells"], module["ports"]
     drivers = {
         bit: (name, port, index)
         for name, cell in cells.items()
@@ -54,7 +57,7 @@ def deepest_paths(module: Json) -> dict[str, Depth]:
     @cache
     def depth(bit: Bit) -> Depth:
         if bit not in drivers:
-            return Depth(names.get(bit, "a constant"))
+            return Depth(names[bit] if isinstance(bit, int) else "a constant")
         name, port, index = drivers[bit]
         sources = _passed_on(cells[name], port, index)
         if not sources:
@@ -62,13 +65,19 @@ def deepest_paths(module: Json) -> dict[str, Depth]:
         deepest = max(map(depth, sources), key=lambda path: path.rank)
         return Depth(deepest.start, (*deepest.cells, cells[name]["type"]))
 
+    def is_end(cell: Json) -> bool:
+        if clock:
+            return bool(cell["connections"].get("C") == ports[clock]["bits"])
+        return not (_GATE.fullmatch(cell["type"]) or cell["type"].startswith("CARRY"))
+
     ends = [
         (label(name), bits)
         for name, cell in cells.items()
-        if not (_GATE.fullmatch(cell["type"]) or cell["type"].startswith("CARRY"))
+        if is_end(cell)
         for _, bits in _ports(cell, "input")
     ]
-    ends += [(name, p["bits"]) for name, p in module["ports"].items() if p["direction"] == "output"]
+    if not clock:
+        ends += [(name, p["bits"]) for name, p in ports.items() if p["direction"] == "output"]
     paths: dict[str, Depth] = {}
     for name, bits in ends:
         for path in map(depth, bits):

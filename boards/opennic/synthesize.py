@@ -91,6 +91,9 @@ def main() -> None:
     module = netlist()
     for name, number in resources(module).items():
         print(f"{number:>8,g}  {name}")
+    print("\nThe deepest path into a flip-flop on each of the shell's clocks, in LUTs:")
+    for clock in ("axis_aclk", "axil_aclk"):
+        print(f"{max(path.luts for path in deepest_paths(module, clock).values()):>8}  {clock}")
     paths = deepest_paths(module)
     print("\nThe deepest path into each module, in LUTs:")
     for end, path in worst_by_module(paths)[: arguments.paths]:

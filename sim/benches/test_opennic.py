@@ -23,12 +23,12 @@ DESIGN = opennic.DESIGN
 # With this overhead a frame's charge is its time on the wire.
 LINE_RATE = ("link.rate=100 Gb/s", "link.delay=1 ms", f"link.overhead={14 + WIRE_BYTES} B")
 SLOW_CYCLE_NS = 4 * CYCLE_NS  # of the box with one port
-JUMBO_SIZES = [1522, 2049, 4097, 9000, 9216]
-if os.environ.get("BURETTE_EVERY_SIZE"):
-    SIZES, BURST = [*range(60, 1519), *JUMBO_SIZES], 96
-else:  # round the ends of beats, where a frame has the fewest idle cycles
-    SIZES = [60, 64, 65, 75, 76, 128, 129, 192, 193, 256, 257, 320, 321, 513, 1025, 1473, 1518]
-    SIZES, BURST = [*SIZES, 9216], 24
+# Round the ends of beats, where a frame has the fewest idle cycles.
+SIZES = [60, 64, 65, 75, 76, 128, 129, 192, 193, 256, 257, 320, 321, 513, 1025, 1473, 1518, 9216]
+if span := os.environ.get("BURETTE_SIZES"):  # such as 60-1518
+    smallest, largest = map(int, span.split("-"))
+    SIZES = list(range(smallest, largest + 1))
+BURST = int(os.environ.get("BURETTE_BURST", 24))
 
 card_bench = cocotb.test(timeout_time=400, timeout_unit="us")
 
@@ -56,7 +56,7 @@ def of_kind(kind: int, sent: list[bytes]) -> list[bytes]:
     return [frame for frame in sent if frame[42] == kind]
 
 
-@cocotb.test(timeout_time=400 + len(SIZES) * BURST // 2, timeout_unit="us")
+@cocotb.test(timeout_time=400 + len(SIZES) * (BURST + 4), timeout_unit="us")
 @cocotb.parametrize(pace=["wire", "gapless"])
 async def test_100_gbps_passes_both_ways_at_each_size(top, pace):
     """Down, each burst is one generation. Up, no two frames share one."""

@@ -54,7 +54,7 @@ def test_build_script_says_how_to_make_the_register_blocks(checkout):
 def netlist(*cells, **nets):
     """Each cell is its kind, its inputs and its outputs."""
     return {
-        "ports": {},
+        "ports": {"clock": {"direction": "input", "bits": [0]}},
         "netnames": {name: {"hide_name": 0, "bits": [bit]} for name, bit in nets.items()},
         "cells": {
             f"cell{number}": {
@@ -77,8 +77,9 @@ def test_depth_counts_luts_from_one_clock_edge_to_the_next():
         # A carry runs upwards only, and what is written to a memory waits for the clock.
         ("CARRY4", {"S": [1, 4]}, {"O": [5, 6]}),
         ("RAM64X1D", {"D": [6], "DPRA0": [5]}, {"DPO": [7]}),
-        ("FDRE", {"D": [7], "CE": [1]}, {"Q": [8]}),
+        ("FDRE", {"D": [7], "CE": [1], "C": [0]}, {"Q": [8]}),
         ("FDRE", {"D": [1], "CE": [6]}, {"Q": [9]}),
+        clock=0,
         first_q=1,
         read_q=8,
         enabled_q=9,
@@ -87,6 +88,7 @@ def test_depth_counts_luts_from_one_clock_edge_to_the_next():
     assert paths["enabled_q"].cells == ("LUT1", "INV", "LUT2", "CARRY4")
     assert (paths["enabled_q"].start, paths["enabled_q"].luts) == ("first_q", 2)
     assert (paths["read_q"].luts, paths["first_q"].luts) == (1, 0)
+    assert list(deepest_paths(module, "clock")) == ["read_q"]
     counts = resources(module)
     assert (counts["LUTs as logic"], counts["LUTs as memory"], counts["flip-flops"]) == (2, 2, 3)
 
