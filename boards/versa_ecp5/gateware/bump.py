@@ -1,6 +1,6 @@
 """The bump in the wire: world, titrator, link, island; and island, link, world."""
 
-from litedram.common import LiteDRAMInterface
+from litedram.core.controller import LiteDRAMController
 from litex.gen import LiteXModule
 from litex.soc.interconnect import wishbone
 from litex.soc.interconnect.csr import CSRField, CSRStatus, CSRStorage
@@ -20,7 +20,7 @@ BLOCKS = {"titrator": "titrator", "down": "link", "up": "link"}  # in the order 
 
 
 class Bump(LiteXModule):
-    def __init__(self, clocks: dict[str, Signal], banks: LiteDRAMInterface) -> None:
+    def __init__(self, clocks: dict[str, Signal], controller: LiteDRAMController) -> None:
         """`clocks` has the core's and each port's."""
         self.control = CSRStorage(
             name="control",
@@ -47,7 +47,7 @@ class Bump(LiteXModule):
             self._count(port, "damaged")
             self._count(port, "missed")
         self._chain()
-        self._share_memory(banks)
+        self._share_memory(controller)
         self._share_bus()
 
     def _add_domain(self, name: str, clock: Signal) -> None:
@@ -79,7 +79,7 @@ class Bump(LiteXModule):
             up.source.connect(self.transmitters["world"].sink),
         ]
 
-    def _share_memory(self, banks: LiteDRAMInterface) -> None:
+    def _share_memory(self, controller: LiteDRAMController) -> None:
         blocks = self.blocks.values()
         writes = [WriteQueue(block.frame_writes) for block in blocks]
         reads = [ReadQueue(block.frame_reads) for block in blocks]
@@ -89,7 +89,7 @@ class Bump(LiteXModule):
             [port for block in blocks for port in block.descriptor_reads],
         )
         self.sequencer = Sequencer(
-            [*writes, shared.write_queue], [*reads, shared.read_queue], banks
+            [*writes, shared.write_queue], [*reads, shared.read_queue], controller
         )
 
     def _share_bus(self) -> None:

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import or_
 
-from litedram.common import LiteDRAMInterface
 from litedram.core.controller import ControllerSettings, LiteDRAMController
 from litedram.dfii import DFIInjector
 from litedram.modules import MT41K64M16
@@ -48,12 +47,18 @@ class Sequencer(LiteXModule):
     """
 
     def __init__(
-        self, writes: Sequence[WriteQueue], reads: Sequence[ReadQueue], banks: LiteDRAMInterface
+        self,
+        writes: Sequence[WriteQueue],
+        reads: Sequence[ReadQueue],
+        controller: LiteDRAMController,
     ) -> None:
         queues = [*writes, *reads]
         turn, owed, just_turned = Signal(len(queues), reset=1), Signal(), Signal()
         valid, address, source = Signal(), Signal(ADDRESS_BITS), Signal(len(queues))
-        is_write, free, owner = Signal(), Signal(reset=1), Signal(len(queues))
+        is_write, idle, owner = Signal(), Signal(reset=1), Signal(len(queues))
+        # The banks say so a cycle sooner, but at the end of the controller's longest path.
+        issued = _any(phase.rddata_en | phase.wrdata_en for phase in controller.dfi.phases)
+        free, banks = idle | issued, controller.interface
         turning, taking, sending = ~owed & ~just_turned, owed & ~valid, valid & free
         for number, queue in enumerate(queues):
             self.comb += queue.selected.eq(turn[number]), queue.taken.step.eq(taking & turn[number])
@@ -67,8 +72,6 @@ class Sequencer(LiteXModule):
                 request.we.eq(is_write),
                 request.addr.eq(Cat(address[:column_bits], address[column_bits + bank_bits :])),
             ]
-        issued = Signal()
-        issuing = _any(request.wdata_ready | request.rdata_valid for request in requests)
         self.sync.memory += [
             owed.eq(~turning & _any(queue.selected & queue.pending for queue in queues)),
             just_turned.eq(turning),
@@ -80,9 +83,8 @@ class Sequencer(LiteXModule):
                 source.eq(turn),
                 is_write.eq(turn[: len(writes)] != 0),
             ),
-            free.eq(issuing | (free & ~valid)),
+            idle.eq(free & ~valid),
             If(free, owner.eq(source)),
-            issued.eq(issuing),
         ]
 
         # A word passes the controller its latency after `issued`. Fetching one takes two cycles.

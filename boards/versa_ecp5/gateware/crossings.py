@@ -19,8 +19,12 @@ def async_fifo(
 def add_ram(
     module: LiteXModule, bits: int, words: int, writer: str, reader: str, lane_bits: int = 0
 ) -> tuple[Any, Any]:
-    """The write port and the read port of a RAM that starts as zeros. Reading is on by default."""
+    """The write port and the read port of a block RAM that starts as zeros.
+
+    Reading is on by default. A word that is being written reads as anything.
+    """
     ram = Memory(bits, words, init=[0] * words)
+    ram.attr = {("ram_style", "block"), ("no_rw_check", 1)}
     write = ram.get_port(True, we_granularity=lane_bits, mode=READ_FIRST, clock_domain=writer)
     read = ram.get_port(has_re=True, mode=READ_FIRST, clock_domain=reader)
     read.re.reset = Constant(1)

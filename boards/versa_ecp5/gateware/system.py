@@ -40,7 +40,7 @@ class System(SoCMini):
     def add_bump(self, phy: Module, clocks: dict[str, Signal]) -> None:
         self.ddrphy = phy
         self.sdram = Controller(phy)
-        self.board = Bump(clocks, self.sdram.core.interface)
+        self.board = Bump(clocks, self.sdram.core)
         region = SoCRegion(_BLOCKS_ADDRESS, 4 * REGISTER_BYTES, cached=False)
         self.bus.add_slave("blocks", self.board.bus, region)
 
