@@ -14,7 +14,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
   { echo "The P4 tests need p4c-bm2-ss and simple_switch_grpc on PATH. The makers' packages are at" \
     "https://github.com/p4lang/p4c\#installing-packaged-versions-of-p4c"; false; }
 
-CXX_FILES = $(shell find bench hls sim -name '*.cpp' -o -name '*.hpp')
+CXX_FILES = $(shell find bench boards hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
 .PHONY: build demo test test-p4 proofs tofino hls opennic opennic-synthesis lint format bench clean
@@ -59,13 +59,14 @@ opennic-synthesis: opennic $(VENV)/.test-tools
 	python -m boards.opennic.synthesize $(OPTIONS)
 
 # Verilator's lint of the RTL runs with the benches, which generate the register blocks.
+# gateware.cpp needs a header that the board's tests generate.
 lint: build $(VENV)/.test-tools
 	ruff check
 	ruff format --check
 	mypy
 	actionlint
 	clang-format --dry-run --Werror $(CXX_FILES)
-	printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
+	printf '%s\n' $(filter-out %/gateware.cpp,$(filter %.cpp,$(CXX_FILES))) | \
 	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 
 # About an hour. Run it as root on an idle machine; each script says which peers it lacks.

@@ -36,8 +36,8 @@ def board(
         Mode,
         typer.Option(
             case_sensitive=False,
-            metavar="plain|titrated|adaptive",
-            help="The last two put the titrator in front of the downlink.",
+            metavar="plain|titrated",
+            help="titrated puts the titrator in front of the downlink.",
         ),
     ] = Mode.PLAIN,
     once: Annotated[bool, typer.Option("--once", help="Set the board up, and leave.")] = False,

@@ -36,6 +36,7 @@ class Description(BaseModel):
     memory_bytes: int
     max_frame_bytes: int
     reorder_window: int
+    adaptive: bool
     counter_bits: dict[str, int]
     blocks: dict[str, int]
     csr: dict[str, int]

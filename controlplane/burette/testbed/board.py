@@ -44,8 +44,10 @@ def board_config(scenario: Scenario, mode: Mode, board: Description) -> BoardCon
 
 
 def _obstacle(scenario: Scenario, mode: Mode, board: Description) -> str | None:
+    if mode is Mode.ADAPTIVE and not board.adaptive:
+        return "the board's gateware leaves out adaptive mode. Use plain or titrated."
     if mode is not Mode.PLAIN and mode not in _TITRATORS:
-        return f"the board has no coder or proxy for {mode}. Use plain, titrated or adaptive."
+        return f"the board has no coder or proxy for {mode}. Use plain or titrated."
     if mode is not Mode.PLAIN and scenario.titrator.target != "rtl":
         return 'the board\'s titrator is the RTL. Set titrator.target = "rtl".'
     if scenario.world.longest_delay > 0:
@@ -63,6 +65,8 @@ def _obstacle(scenario: Scenario, mode: Mode, board: Description) -> str | None:
             )
         jitter_s = max(conditions.jitter for conditions in direction.all_conditions)
         window_s = board.reorder_window * direction.full_packet_bytes * 8 / direction.peak_rate
+        if direction.reorder and not board.reorder_window:
+            return f"the board's gateware leaves out reordering. Set {key}.reorder = false."
         if direction.reorder and jitter_s > window_s:
             return (
                 f"the board reorders among {board.reorder_window} packets. Keep {key}.jitter below "

@@ -29,6 +29,7 @@ DESCRIPTION = {
     "memory_bytes": 128 << 20,
     "max_frame_bytes": 1522,
     "reorder_window": 64,
+    "adaptive": True,
     "counter_bits": {"packets": 32, "bytes": 40},
     "blocks": BLOCKS,
     "csr": CSR,

@@ -108,9 +108,7 @@ def test_status_only_reads_and_names_the_boards_own_losses(mock, burette):
     }
     status = json.loads(burette("board-status", mock.port, "--json").stdout)
     assert not status["valid"]
-    assert status["faults"] == [
-        "island.port: 3 frames were too long for the board, or came too fast"
-    ]
+    assert status["faults"] == ["island.port: 3 frames came faster than the board could store them"]
     up = status["counters"]["up.link"]
     assert (up["received_packets"], up["received_bytes"]) == (7, 2**32)
     assert status["cables"] == {

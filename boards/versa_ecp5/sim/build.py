@@ -1,0 +1,56 @@
+"""Generates the gateware for simulation and compiles it, unless nothing has changed."""
+
+import fcntl
+import os
+import subprocess
+import sys
+from hashlib import sha256
+from pathlib import Path
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[2]
+FOLDER = ROOT / "build" / "versa_sim"
+PROGRAM = FOLDER / "obj" / "versa_sim"
+
+_HARNESS = [HERE / "main.cpp", HERE / "gateware.cpp", ROOT / "sim" / "common" / "command.cpp"]
+_VERILATOR = [
+    *("verilator", "--cc", "--exe", "--build", "-O3", "--top-module", "versa_sim"),
+    *("--x-assign", "fast", "--x-initial", "fast", "--no-timing", "--no-assert"),
+    *("-Wno-fatal", "-Wno-lint", "-Wno-style"),  # the RTL has its own lint; the rest is LiteX's
+    *("-CFLAGS", f"-std=c++20 -I{ROOT / 'sim'}", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O1"),
+    *("--Mdir", PROGRAM.parent, "-o", PROGRAM.name, "-f", "sources.f"),
+]
+
+
+def build() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with (FOLDER / "stamp").open("a+") as stamp:
+        fcntl.flock(stamp, fcntl.LOCK_EX)  # tests run in several processes
+        stamp.seek(0)
+        if stamp.read() == (digest := _digest()) and PROGRAM.exists():
+            return
+        stamp.truncate(0)
+        _run([sys.executable, "-m", "boards.versa_ecp5.simulation", "--out", FOLDER], ROOT)
+        _run([*_VERILATOR, *_HARNESS], FOLDER)
+        stamp.write(digest)
+
+
+def _digest() -> str:
+    files = [
+        *HERE.parent.glob("*.*"),
+        *HERE.glob("*pp"),
+        *(ROOT / "sim" / "common").iterdir(),
+        *(file for file in (ROOT / "rtl").rglob("*.*") if file.suffix != ".pyc"),
+        ROOT / "pyproject.toml",
+        Path(__file__),
+    ]
+    return sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+
+
+def _run(command: list[object], folder: Path) -> None:
+    # An enclosing make's flags are not meant for Verilator's.
+    environment = {name: value for name, value in os.environ.items() if name != "MAKEFLAGS"}
+    words = list(map(str, command))
+    result = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
