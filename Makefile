@@ -1,6 +1,7 @@
 # Every target sets up what it needs, in .venv/ and build/.
 
 PYTHON ?= python3
+BOARD ?= versa_ecp5
 VENV := $(CURDIR)/.venv
 $(if $(word 2,$(CURDIR)),$(error Verilator cannot build under a path with a space. Move the checkout))
 export PATH := $(VENV)/bin:$(PATH)
@@ -17,7 +18,7 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
 CXX_FILES = $(shell find bench boards hls sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo test test-p4 proofs tofino hls opennic opennic-synthesis lint format bench clean
+.PHONY: build demo test test-p4 proofs bitstream tofino hls opennic opennic-synthesis lint format bench clean
 
 build: $(VENV)/.burette
 
@@ -45,6 +46,14 @@ test-p4: build $(VENV)/.test-tools
 
 proofs: $(VENV)/.test-tools
 	pytest -n 2 sim/formal
+
+ifeq ($(BOARD),versa_ecp5)
+bitstream: build $(VENV)/.bitstream-tools
+	python -m boards.$(BOARD).bitstream --out build/$(BOARD) $(if $(SEED),--seed $(SEED))
+else
+bitstream:
+	$(error Open tools build only BOARD=versa_ecp5. For OpenNIC, see docs/opennic.md)
+endif
 
 tofino: build
 	python tools/fit_tofino.py
@@ -100,6 +109,10 @@ $(VENV)/.build-tools: Makefile pyproject.toml | build/installer/rattler
 $(VENV)/.test-tools: $(VENV)/.build-tools
 	$(CONDA_INSTALL) $(BUILD_TOOLS) $(TEST_TOOLS)
 	$(PIP_INSTALL) --group test
+	@touch $@
+
+$(VENV)/.bitstream-tools: $(VENV)/.test-tools
+	$(PIP_INSTALL) --group bitstream
 	@touch $@
 
 $(VENV)/.burette: $(VENV)/.build-tools $(NATIVE_SOURCES)

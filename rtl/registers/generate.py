@@ -27,11 +27,20 @@ Settings are 0 after reset. [rtl.md](rtl.md) gives the behaviour behind them.
 """
 
 
-def elaborate(block: str) -> AddrmapNode:
+class AxiLite(AXI4Lite_Cpuif_flattened):  # type: ignore[misc]
+    """Resets the write strobes to 1, so that synthesis drops them where a bus ties them to 1."""
+
+    def get_implementation(self) -> str:
+        text: str = super().get_implementation()
+        return text.replace("axil_wstrb <= '0;", "axil_wstrb <= '1;")
+
+
+def elaborate(block: str, write_only_settings: bool = False) -> AddrmapNode:
     compiler = RDLCompiler()
     for udp in ALL_UDPS:
         compiler.register_udp(udp)
-    compiler.compile_file(str(Path(__file__).with_name(f"{block}.rdl")))
+    defines = {"WRITE_ONLY_SETTINGS": ""} if write_only_settings else {}
+    compiler.compile_file(str(Path(__file__).with_name(f"{block}.rdl")), defines=defines)
     return compiler.elaborate().top
 
 
@@ -84,15 +93,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, help="folder for the SystemVerilog and registers.json")
     parser.add_argument("--manual", type=Path, help="file for the register page")
+    parser.add_argument(
+        "--write-only-settings", action="store_true", help="settings read as 0, which saves logic"
+    )
     arguments = parser.parse_args()
 
-    tops = {block: elaborate(block) for block in BLOCKS}
+    tops = {block: elaborate(block, arguments.write_only_settings) for block in BLOCKS}
     if arguments.out:
         for top in tops.values():
             RegblockExporter().export(
                 top,
                 str(arguments.out),
-                cpuif_cls=AXI4Lite_Cpuif_flattened,
+                cpuif_cls=AxiLite,
                 address_width=ADDRESS_BITS,
             )
         maps = {

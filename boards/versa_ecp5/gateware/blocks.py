@@ -7,7 +7,7 @@ from pathlib import Path
 
 from litex.gen import LiteXModule
 from litex.soc.interconnect import axi, stream, wishbone
-from migen import Cat, ClockDomainsRenamer, ClockSignal, Instance, Record, ResetSignal, Signal
+from migen import C, Cat, ClockDomainsRenamer, ClockSignal, Instance, Record, ResetSignal, Signal
 
 from boards.versa_ecp5.gateware import sizes
 from boards.versa_ecp5.gateware.mac import WORDS
@@ -32,7 +32,7 @@ def write_sources(folder: Path) -> list[Path]:
     """Generates the register blocks, and returns all of the RTL in the order to read it."""
     generated = folder / "registers"
     generate = [sys.executable, str(_RTL / "registers" / "generate.py"), "--out", str(generated)]
-    subprocess.run(generate, check=True)
+    subprocess.run([*generate, "--write-only-settings"], check=True)
     return [
         *(generated / f"{name}_regs{end}.sv" for name in PARAMETERS for end in ("_pkg", "")),
         *(_RTL / name for name in (_RTL / "sources.f").read_text().split()),
@@ -87,7 +87,7 @@ def _register_pins(bus: axi.AXILiteInterface) -> dict[str, object]:
         "i_s_axil_awaddr": bus.aw.addr[:address_bits],
         "i_s_axil_araddr": bus.ar.addr[:address_bits],
         "i_s_axil_wdata": bus.w.data,
-        "i_s_axil_wstrb": bus.w.strb,
+        "i_s_axil_wstrb": C(0b1111),  # whole words only, which saves a LUT a bit
         "o_s_axil_rdata": bus.r.data,
     }
     for name, forth, back in [(n, "i", "o") for n in ("aw", "w", "ar")] + [
