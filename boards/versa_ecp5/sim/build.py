@@ -37,7 +37,8 @@ def build() -> None:
 
 def _digest() -> str:
     files = [
-        *HERE.parent.glob("*.*"),
+        HERE.parent / "simulation.py",
+        *(HERE.parent / "gateware").glob("*.py"),
         *HERE.glob("*pp"),
         *(ROOT / "sim" / "common").iterdir(),
         *(file for file in (ROOT / "rtl").rglob("*.*") if file.suffix != ".pyc"),
