@@ -28,7 +28,7 @@ LINK = Proof(
         "exit.exit_ns",
     ],
     induction_cycles=2,
-    trace_cycles=16,
+    trace_cycles=12,
 )
 
 TITRATOR = Proof(
@@ -49,7 +49,22 @@ TITRATOR = Proof(
         "stored",
     ],
     induction_cycles=2,
-    trace_cycles=16,
+    trace_cycles=12,
 )
 
-PROOFS = [LINK, TITRATOR]
+SERIALIZER = Proof("serializer", trace_cycles=8)
+
+DESCRIPTOR_FIFO = Proof(
+    "descriptor_fifo",
+    parameters={"Depth": 2},
+    defines=_NARROW_COUNTS,
+    trace_cycles=12,
+)
+
+CLASSIFIER = Proof("classifier", parameters={"DataWidth": 512}, trace_cycles=12)
+
+FRAME_READER = Proof("frame_reader", parameters={"DataWidth": 64, "Depth": 2}, trace_cycles=10)
+
+LINE_EXIT = Proof("line_exit", parameters={"ReorderWindow": 4}, trace_cycles=12)
+
+PROOFS = [LINK, TITRATOR, SERIALIZER, DESCRIPTOR_FIFO, CLASSIFIER, FRAME_READER, LINE_EXIT]

@@ -47,17 +47,21 @@ class Outcome:
 
 def prove(proof: Proof, sources: Sequence[Path], folder: Path) -> Outcome:
     """Proves all assertions together, for traces of any length."""
-    return _run(proof, sources, folder, "prove", proof.induction_cycles)
+    cycles = proof.induction_cycles
+    # Yices's second SAT solver is several times faster at the step, but takes one question only.
+    step = f"--noincr --logic QF_BV -S --delegate=y2sat -t {cycles}:{cycles}"
+    engines = ["smtbmc --basecase yices", f"smtbmc --induction yices -- {step}"]
+    return _run(proof, sources, folder, "prove", engines, cycles)
 
 
 def cover(proof: Proof, sources: Sequence[Path], folder: Path) -> Outcome:
     """Looks for a trace from reset to each cover statement."""
-    return _run(proof, sources, folder, "cover", proof.trace_cycles)
+    return _run(proof, sources, folder, "cover", ["smtbmc yices"], proof.trace_cycles)
 
 
 def refute(proof: Proof, sources: Sequence[Path], folder: Path, assertion: str) -> Outcome:
     """Looks for a trace from reset that breaks one assertion. Lemmas would fail before it."""
-    return _run(proof, sources, folder, "bmc", proof.trace_cycles, only=assertion)
+    return _run(proof, sources, folder, "bmc", ["smtbmc yices"], proof.trace_cycles, only=assertion)
 
 
 def _run(
@@ -65,6 +69,7 @@ def _run(
     sources: Sequence[Path],
     folder: Path,
     mode: Literal["prove", "cover", "bmc"],
+    engines: Sequence[str],
     depth: int,
     only: str = "*",
 ) -> Outcome:
@@ -76,8 +81,10 @@ def _run(
             f"depth {depth}",
             f"timeout {_GIVE_UP_S}",
             *(["vcd off", "cover_assert off"] if mode == "cover" else []),
+            # A reset may last any time, so what a short trace can do, the longest can do last.
+            *([f"skip {depth - 1}"] if mode == "bmc" else []),
         ],
-        "engines": ["smtbmc yices"],
+        "engines": engines,
         "script": _script(proof, files, kind, only),
         "files": [str(file) for file in files],
     }

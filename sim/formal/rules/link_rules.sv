@@ -83,7 +83,7 @@ module link_rules
   end
 
   // What the other proofs assume of their modules' inputs.
-  always_comb begin
+  always_comb begin : neighbours
     if (!rst_i) begin
       line_invents_nothing : assume (!link.line.valid_o || line_packets_q != 0);
       line_is_not_overrun :
@@ -138,20 +138,18 @@ module link_rules
   );
   level in_queue (clk_i, rst_i, link.status.queue.tally.next, queue_packets, queue_bytes);
 
-  // Lemmas for the induction
-
-  always_comb begin
+  always_comb begin : lemmas
     automatic logic [$bits(address_t)+1:0] before_exit = 2'(serving.packet) + 2'(link.launched_valid);
     before_exit += queue_packets + line_packets_q;
     if (!rst_i) begin
-      lemma_lengths :
+      lengths :
       assert ((!waiting.packet || is_frame(link.started_length)) &&
               (!serving.packet || is_frame(link.finished_length)) &&
               (!link.launched_valid || is_frame(link.launched.length)));
-      lemma_serving : assert (serving.packet == link.serializer.busy_q);
-      lemma_gauge :
+      busy : assert (serving.packet == link.serializer.busy_q);
+      gauge :
       assert (link.queue_packets == queue_packets && link.queue_bytes == 32'(queue_bytes));
-      lemma_before_exit :
+      line_has_room :
       assert (link.before_exit_q <= link.line_region.words && link.before_exit_q == before_exit);
     end
   end

@@ -1,8 +1,10 @@
 // The sizes of docs/rtl.md, written apart from the design's own functions.
 package rules_pkg;
   import burette_pkg::*;
+  import titrator_pkg::*;
 
-  localparam int MostBytes = 9216 - 14 + 4095;  // the largest charge of a frame that is kept
+  localparam int MaxLength = 9216;
+  localparam int MostBytes = MaxLength - 14 + 4095;  // the largest charge of a frame that is kept
 
   // What moves in one cycle.
   typedef struct packed {
@@ -11,7 +13,11 @@ package rules_pkg;
   } moved_t;
 
   function automatic logic is_frame(length_t length);
-    return length >= 14 && length <= 9216;
+    return length >= 14 && length <= MaxLength;
+  endfunction
+
+  function automatic logic is_kind(kind_e kind);
+    return kind inside {SOURCE, REPAIR, OTHER};
   endfunction
 
   function automatic charge_t bytes_of(raw_length_t length, overhead_t overhead);

@@ -57,7 +57,7 @@ module titrator_rules
   always_comb begin
     if (!rst_i && titrator.classifier.valid_o) begin
       frame_has_one_kind :
-      assume (header.kind inside {SOURCE, REPAIR, OTHER} && (!in_frame_q || header.kind == kind_q));
+      assume (is_kind(header.kind) && (!in_frame_q || header.kind == kind_q));
     end
   end
 
@@ -127,7 +127,7 @@ module titrator_rules
   stream_out m_axis (.*);
 
   // What the other proofs assume of their modules' inputs.
-  always_comb begin
+  always_comb begin : neighbours
     automatic read_order_t order = titrator.reader.order_i;
     if (!rst_i) begin
       reader_is_not_overrun : assert (!titrator.reader.push_i || titrator.reader.ready_o);
@@ -314,48 +314,46 @@ module titrator_rules
 
   true_of_items deferred_has_a_kind (
       .push_i   (redundancy_in.packet),
-      .of_item_i(deferring.kind inside {SOURCE, REPAIR, OTHER}),
+      .of_item_i(is_kind(deferring.kind)),
       .valid_i  (titrator.redundancy_buffer.valid_o),
-      .of_head_i(deferred.kind inside {SOURCE, REPAIR, OTHER}),
+      .of_head_i(is_kind(deferred.kind)),
       .*
   );
   true_of_items admitted_has_a_kind (
       .push_i   (residual_in.packet),
-      .of_item_i(admitted.kind inside {SOURCE, REPAIR, OTHER}),
+      .of_item_i(is_kind(admitted.kind)),
       .valid_i  (titrator.residual_queue.valid_o),
-      .of_head_i(titrator.residual_queue.head_o.frame.kind inside {SOURCE, REPAIR, OTHER}),
+      .of_head_i(is_kind(titrator.residual_queue.head_o.frame.kind)),
       .*
   );
 
-  // Lemmas for the induction
-
-  always_comb begin
+  always_comb begin : lemmas
     automatic lane_e lane = titrator.triage.lane_q;
     automatic int index = any_tag.generation % titrator.GenerationSlots;
     automatic logic [8:0] count = titrator.gate.counts.slots_q[index].count;
     automatic logic holds_slot = titrator.gate.counts.slots_q[index].tag == any_tag;
     automatic int cleared = titrator.gate.counts.cleared_q;
     if (!rst_i) begin
-      lemma_leaving :
+      next_frame :
       assert (!waiting.packet ||
-              (is_frame(leaving.length) && leaving.kind inside {SOURCE, REPAIR, OTHER}));
-      lemma_gauges :
+              (is_frame(leaving.length) && is_kind(leaving.kind)));
+      gauges :
       assert (titrator.absorber_packets == absorber_packets &&
               titrator.absorber_bytes == 32'(absorber_bytes) &&
               titrator.redundancy_packets == redundancy_packets &&
               titrator.redundancy_bytes == 32'(redundancy_bytes) &&
               titrator.residual_packets == residual_packets &&
               titrator.residual_bytes == 32'(residual_bytes));
-      lemma_lane :
+      same_lane :
       assert (titrator.triage.in_frame_q == in_frame_q && (!in_frame_q ||
               (lane == ABSORBER && kind_q != REPAIR) ||
               (lane == REDUNDANCY && (kind_q != SOURCE || may_spill_q)) ||
               (lane == EXPRESS && kind_q == OTHER && residual_bytes <= any_ceiling)));
-      lemma_clearing :
+      clearing :
       assert (cleared == titrator.arrival_counts.cleared_q && cleared <= titrator.GenerationSlots &&
               (cleared == titrator.GenerationSlots ||
                {absorber_packets, redundancy_packets, had_q, rivalled_q} == 0));
-      lemma_count :
+      same_count :
       assert (had_q != 0 ? holds_slot && count >= had_q : rivalled_q || cleared <= index || count == 0);
     end
   end

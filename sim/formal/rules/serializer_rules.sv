@@ -1,0 +1,133 @@
+// Each packet's slot is exactly what the rate gives it, and nothing happens before its time.
+// The rules keep true time, which does not wrap, so they check the design's wrapping too.
+module serializer_rules
+  import burette_pkg::*;
+(
+    input logic         clk_i,
+    input logic         rst_i,
+    input time_ns_t     now_i, arrival_ns_i, start_ns_o, finish_ns_o, slot_end_ns_o,
+    input byte_time_t   byte_time_i,
+    input duration_ns_t burst_ns_i,
+    input length_t      size_i,
+    input logic         hold_i, valid_i, ready_o, start_o, finish_o, waiting_o
+);
+  typedef logic [63:0] true_ns_t;
+  typedef logic [FractionBits-1:0] fraction_t;
+  // The instant ns - slack / 2**40. So ns is the first whole nanosecond that is not before it.
+  typedef struct packed {
+    true_ns_t  ns;
+    fraction_t slack;
+  } instant_t;
+
+  localparam true_ns_t LongestStep = 1 << 44, LongestWait = 1 << 46, Dawn = 1 << 50;
+
+  localparam logic [1:0] Running = 0, Rescaling = 2;
+
+  true_ns_t any_now, any_arrival, now_q, earliest_q;
+  instant_t end_q, ends, begins;
+  length_t size_q, span_size_q;
+  byte_time_t byte_time_q, span_byte_time_q;
+  logic [77:0] span_q;
+  logic busy_q, changing_q, takes;
+
+  from_reset reset (.*);
+
+  assign takes = valid_i && ready_o;
+
+  always_comb begin : time_passes
+    is_true_time : assume (now_i == time_ns_t'(any_now) && any_now >= Dawn && !any_now[63]);
+    if (!rst_i) begin
+      in_steps : assume (any_now >= now_q && any_now - now_q <= LongestStep);
+      if (valid_i) assume (arrival_ns_i == time_ns_t'(any_arrival) && any_arrival <= any_now);
+      if (waiting_o) assume (any_now - earliest_q < LongestWait);
+      if (busy_q) assume (any_now < ends.ns + LongestWait);
+    end
+  end
+
+  // A hold or a new rate moves the end of the slot that is running. That move is taken on trust.
+  always_comb begin
+    ends = end_q;
+    if (changing_q) begin
+      ends.ns = any_now + true_ns_t'($signed(time_ns_t'(slot_end_ns_o - now_i)));
+      ends.slack = serializer.slack_q;
+      if (!serializer.recent_q) ends = '0;
+    end
+    begins = earliest_q >= ends.ns ? '{earliest_q, '0} : ends;
+  end
+
+  always_ff @(posedge clk_i) begin
+    now_q <= any_now;
+    byte_time_q <= byte_time_i;
+    changing_q <= rst_i || !serializer.steady;
+    busy_q <= !rst_i && (start_o || (busy_q && !finish_o));
+    end_q <= ends;
+    if (start_o) begin
+      automatic fraction_t fraction = fraction_t'(span_q);
+      end_q.ns <= begins.ns + true_ns_t'(span_q >> FractionBits) + true_ns_t'(fraction > begins.slack);
+      end_q.slack <= begins.slack - fraction;
+    end
+    if (takes) {size_q, earliest_q} <= {size_i, any_arrival - true_ns_t'(burst_ns_i)};
+  end
+
+  // No SAT solver can compare two wide multipliers. So the product is taken from the same factors
+  // as the design's, in the same two halves, and those factors are checked.
+  always_ff @(posedge clk_i) begin
+    automatic logic again = serializer.state_q == Rescaling;
+    automatic length_t size = again ? serializer.size_q : size_i;
+    automatic byte_time_t byte_time = serializer.byte_time_q;
+    automatic logic [63:0] low = 64'(size) * 64'(byte_time[FractionBits-1:0]);
+    automatic duration_ns_t high = duration_ns_t'(size) * duration_ns_t'(byte_time[63:FractionBits]);
+    if (takes || again) begin
+      span_q <= 78'({high, fraction_t'(0)}) + 78'(low);
+      {span_size_q, span_byte_time_q} <= {size, byte_time};
+    end
+  end
+
+  always_comb begin : rate
+    if (!rst_i) begin
+      if (start_o) begin
+        has_the_right_factors : assert (span_size_q == size_q && span_byte_time_q == byte_time_i);
+        serves_one_at_a_time : assert (!busy_q || finish_o);
+        stands_still_on_hold : assert (!hold_i);
+        never_starts_early : assert (any_now >= begins.ns && start_ns_o == time_ns_t'(begins.ns));
+      end
+      if (finish_o) begin
+        never_finishes_early :
+        assert (busy_q && any_now >= ends.ns && time_ns_t'(now_i - finish_ns_o) <= any_now - ends.ns);
+      end
+      changes_only_when_told :
+      assert (changing_q || serializer.steady || hold_i || byte_time_i != byte_time_q);
+      if (busy_q && !changing_q) slot_is_exact : assert (slot_end_ns_o == time_ns_t'(end_q.ns));
+
+      carries_a_fraction : cover (start_o && finish_o && !changing_q && begins.slack != 0);
+      finishes_on_the_dot : cover (finish_o && !changing_q && any_now == ends.ns);
+      spans_the_wrap : cover (busy_q && !changing_q && ends.ns[48] != any_now[48]);
+      is_held_in_a_slot : cover (busy_q && waiting_o && hold_i);
+    end
+  end
+
+  always_comb begin : lemmas
+    automatic logic running = serializer.state_q == Running;
+    automatic logic rescaling = serializer.state_q == Rescaling;
+    if (!rst_i) begin
+      state : assert (busy_q == serializer.busy_q && (running || changing_q) && (!busy_q || serializer.recent_q)
+                      && serializer.state_q != 3 && now_q >= Dawn && !now_q[63]);
+      if (waiting_o) begin
+        next : assert (serializer.size_q == size_q && serializer.earliest_ns_q == time_ns_t'(earliest_q) && earliest_q <= now_q);
+        span : assert (rescaling || (span_size_q == size_q && span_byte_time_q == serializer.byte_time_q &&
+                       {serializer.whole_ns_q, serializer.fraction_q} == 80'(span_q)));
+      end
+      if (!busy_q && serializer.recent_q)
+        past_end : assert (time_ns_t'(time_ns_t'(now_q) - slot_end_ns_o) < LongestWait);
+      if (!changing_q) begin
+        same_rate : assert (serializer.byte_time_q == byte_time_q);
+        if (serializer.recent_q) begin
+          same_end : assert (slot_end_ns_o == time_ns_t'(end_q.ns) && serializer.slack_q == end_q.slack);
+          near_end : assert (end_q.ns < now_q + 2 * LongestWait && now_q < end_q.ns + LongestWait + 1);
+        end else forgotten_end : assert (end_q.ns <= now_q - LongestWait);
+      end
+    end
+  end
+endmodule
+
+bind serializer serializer_rules rules (.*);
