@@ -25,7 +25,7 @@ WAYS = ("down", "up")
 FULL_FRAME_BYTES = MTU_BYTES + ETHERNET_HEADER_BYTES
 SETTLE_NS = 100_000  # ample for a frame to cross the board
 
-# Of frames of up to 256 bytes, this many fill every queue beyond its descriptors on the chip.
+# A queue has 16 descriptors on the chip. Small frames of this many bytes put most in the DRAM.
 _STANDING_BYTES = 12_000
 _LEAD_IN_SPEED = 1.5
 _LEAD_IN_FRAMES = round(_STANDING_BYTES / FULL_FRAME_BYTES / (1 - 1 / _LEAD_IN_SPEED))
