@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from burette.devices.dram import Dram, DramDescription, Lane
 from burette.devices.link import Link, LinkConfig, change_writes, memory_bytes_for
-from burette.devices.registers import Packing, RegisterBus
+from burette.devices.registers import BlockBus, Packing
 from burette.devices.serial_bus import SerialBus
 from burette.devices.titrator import Titrator, TitratorConfig
 from burette.errors import BuretteError
@@ -57,24 +57,12 @@ class BoardConfig:
         return sizes
 
 
-@dataclass(frozen=True)
-class _Block:
-    bus: RegisterBus
-    base: int
-
-    def read(self, addresses: Sequence[int]) -> list[int]:
-        return self.bus.read([self.base + address for address in addresses])
-
-    def write(self, address: int, value: int) -> None:
-        self.bus.write(self.base + address, value)
-
-
 class Board:
     def __init__(self, bus: SerialBus) -> None:
         """Disturbs nothing on the board."""
         self._bus = bus
         self.description = _read_description(bus)
-        self._blocks = {name: _Block(bus, base) for name, base in self.description.blocks.items()}
+        self._blocks = {name: BlockBus(bus, base) for name, base in self.description.blocks.items()}
         self._links: dict[str, LinkConfig] = {}
 
     def stop(self) -> None:

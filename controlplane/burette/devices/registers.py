@@ -35,6 +35,20 @@ class RegisterBus(Protocol):
     def write(self, address: int, value: int) -> None: ...
 
 
+@dataclass(frozen=True)
+class BlockBus:
+    """One block's registers on a bus that has several."""
+
+    bus: RegisterBus
+    base: int
+
+    def read(self, addresses: Sequence[int]) -> list[int]:
+        return self.bus.read([self.base + address for address in addresses])
+
+    def write(self, address: int, value: int) -> None:
+        self.bus.write(self.base + address, value)
+
+
 class _Field(TypedDict):
     lsb: int
     bits: int
