@@ -31,7 +31,7 @@ class Mutation:
         return [faulty if source == original else source for source in sources]
 
 
-# `make test` tries the first of each rule, and `make proofs` all.
+# `make test` tries the first of each rule and the first of each proof. `make proofs` tries all.
 MUTATIONS = {
     "byte_limit": [
         Mutation(
@@ -143,8 +143,8 @@ MUTATIONS = {
             "if (hole_q == 1 && state_q == RISING) top_q",
         ),
         Mutation(
-            "classifier_overwrites_a_beat", CLASSIFIER, "beats.keeps_order",
-            "classifier.sv", "read_q) != place_t'(Depth)", "read_q) != place_t'(Depth + 1)",
+            "classifier_skips_a_stalled_beat", CLASSIFIER, "beats.keeps_order",
+            "classifier.sv", "if (pop) read_q", "if (valid_o) read_q",
         ),
     ],
     "axi_stream": [

@@ -1,5 +1,7 @@
 """What each proof is run on, and what it leaves free. docs/proofs.md says what they show."""
 
+from dataclasses import replace
+
 from .sby import Proof
 
 
@@ -61,10 +63,27 @@ DESCRIPTOR_FIFO = Proof(
     trace_cycles=12,
 )
 
-CLASSIFIER = Proof("classifier", parameters={"DataWidth": 512}, trace_cycles=12)
+CLASSIFIER = Proof("classifier", parameters={"DataWidth": 512}, trace_cycles=8)
 
 FRAME_READER = Proof("frame_reader", parameters={"DataWidth": 64, "Depth": 2}, trace_cycles=10)
 
 LINE_EXIT = Proof("line_exit", parameters={"ReorderWindow": 4}, trace_cycles=12)
 
 PROOFS = [LINK, TITRATOR, SERIALIZER, DESCRIPTOR_FIFO, CLASSIFIER, FRAME_READER, LINE_EXIT]
+
+
+def _with(proof: Proof, **parameters: int) -> Proof:
+    return replace(proof, parameters={**proof.parameters, **parameters})
+
+
+# The same rules with other parameters, for `make proofs`.
+VARIANTS = {
+    "link_at_full_width": replace(_with(LINK, DataWidth=512), defines={}),
+    "link_without_reordering": _with(LINK, Reorders=0),
+    "titrator_at_full_width": replace(_with(TITRATOR, DataWidth=512), defines={}),
+    "titrator_without_adaptive_mode": _with(TITRATOR, Adaptive=0),
+    "descriptor_fifo_16_deep": _with(DESCRIPTOR_FIFO, Depth=16),
+    "classifier_at_64_bits": _with(CLASSIFIER, DataWidth=64),
+    "frame_reader_at_512_bits": _with(FRAME_READER, DataWidth=512, Depth=4, Rings=3),
+    "line_exit_without_reordering": _with(LINE_EXIT, Reorders=0),
+}

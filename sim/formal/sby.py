@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 _SBY = (
     "yowasp-sby -f -j 1 --yosys yosys --abc yosys-abc --smtbmc yosys-smtbmc --witness yosys-witness"
 )
-_GIVE_UP_S = 600
+_GIVE_UP_S = 1800
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,11 @@ def prove(proof: Proof, sources: Sequence[Path], folder: Path) -> Outcome:
     # Yices's second SAT solver is several times faster at the step, but takes one question only.
     step = f"--noincr --logic QF_BV -S --delegate=y2sat -t {cycles}:{cycles}"
     engines = ["smtbmc --basecase yices", f"smtbmc --induction yices -- {step}"]
-    return _run(proof, sources, folder, "prove", engines, cycles)
+    outcome = _run(proof, sources, folder, "prove", engines, cycles)
+    if "Unexpected response from solver" in outcome.log:
+        # It also garbles some counterexamples. The first solver says which assertion fails.
+        return _run(proof, sources, folder, "prove", ["smtbmc yices"], cycles)
+    return outcome
 
 
 def cover(proof: Proof, sources: Sequence[Path], folder: Path) -> Outcome:

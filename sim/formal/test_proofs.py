@@ -5,36 +5,64 @@ from benches.harness.simulator import BUILD, rtl_sources
 
 from . import sby
 from .mutations import MUTATIONS, Mutation
-from .proofs import LINK, PROOFS
+from .proofs import LINK, PROOFS, VARIANTS
 
-RESULTS = BUILD.with_name("formal")
-
-each_proof = pytest.mark.parametrize("proof", PROOFS, ids=lambda proof: proof.name)
-MUTATION_CASES = [
-    pytest.param(mutation, id=f"{rule}-{mutation.name}", marks=[pytest.mark.thorough] if n else [])
-    for rule, mutations in MUTATIONS.items()
-    for n, mutation in enumerate(mutations)
-]
+THOROUGH = pytest.mark.thorough
 
 
-@each_proof
-def test_proof_holds_for_traces_of_any_length(proof):
-    outcome = sby.prove(proof, rtl_sources(), RESULTS / f"{proof.name}-prove")
+def proof_cases():
+    yield from (pytest.param(proof, id=proof.name) for proof in PROOFS)
+    for name, proof in VARIANTS.items():
+        yield pytest.param(proof, id=name, marks=() if "full_width" in name else THOROUGH)
+
+
+def mutation_cases():
+    proofs = set()
+    for rule, mutations in MUTATIONS.items():
+        for mutation in mutations:
+            is_first = mutation is mutations[0] or mutation.proof.name not in proofs
+            proofs.add(mutation.proof.name)
+            yield pytest.param(
+                mutation, id=f"{rule}-{mutation.name}", marks=() if is_first else THOROUGH
+            )
+
+
+@pytest.fixture
+def folder(request):
+    """Outlasts the test, since it holds the log and the trace."""
+    return BUILD.with_name("formal") / request.node.name.replace("[", "/").rstrip("]")
+
+
+@pytest.mark.parametrize("proof", list(proof_cases()))
+def test_proof_holds(proof, folder):
+    outcome = sby.prove(proof, rtl_sources(), folder)
     assert outcome.status == "PASS", outcome.log
 
 
-@each_proof
-def test_every_cover_statement_is_reached(proof):
-    outcome = sby.cover(proof, rtl_sources(), RESULTS / f"{proof.name}-cover")
+@pytest.mark.parametrize("proof", PROOFS, ids=lambda proof: proof.name)
+def test_every_cover_is_reached(proof, folder):
+    outcome = sby.cover(proof, rtl_sources(), folder)
     assert outcome.status == "PASS", outcome.log
     assert outcome.reached == outcome.statements
 
 
-@pytest.mark.parametrize("mutation", MUTATION_CASES)
-def test_broken_rule_is_caught(mutation, tmp_path):
+@pytest.mark.parametrize("mutation", list(mutation_cases()))
+def test_broken_rule_is_caught(mutation, folder, tmp_path):
     sources = mutation.apply(rtl_sources(), tmp_path)
-    outcome = sby.refute(mutation.proof, sources, RESULTS / mutation.name, mutation.assertion)
+    outcome = sby.refute(mutation.proof, sources, folder, mutation.assertion)
     assert (outcome.status, outcome.failed) == ("FAIL", {mutation.assertion}), outcome.log
+
+
+def test_induction_notices_a_fault_beyond_its_base_case(folder, tmp_path):
+    mutation = MUTATIONS["rate"][0]
+    outcome = sby.prove(mutation.proof, mutation.apply(rtl_sources(), tmp_path), folder)
+    assert outcome.status == "UNKNOWN", outcome.log
+    assert outcome.failed
+
+
+def test_each_proof_has_a_mutation():
+    mutated = {mutation.proof.name for mutations in MUTATIONS.values() for mutation in mutations}
+    assert mutated == {proof.name for proof in PROOFS}
 
 
 def test_every_mutation_still_fits_the_rtl(tmp_path):

@@ -44,9 +44,10 @@ module holder
 
   always_comb begin
     if (!rst_i) begin
-      is_not_overrun : assert (!push_i || (ready_i && (packets_o == 0 || packets_o < ring_words_i)));
+      is_not_overrun :
+      assert (!push_i || (ready_i && (packets_o == 0 || packets_o < ring_words_i)));
       gets_only_frames : assert (!push_i || is_frame(length_i));
-      lemma_next : assert (!bytes_o[32] && is_part(2'(next_i.packet), 15'(next_i.bytes)));
+      lemma : assert (!bytes_o[32] && is_part(2'(next_i.packet), 15'(next_i.bytes)));
       if (valid_i) begin
         head_is_a_frame : assume (is_frame(head_length_i));
         head_is_a_part : assume (is_part(2'(next_i.packet) + 2'd1, 15'(next_i.bytes + head.bytes)));

@@ -1,18 +1,20 @@
 // A block's AXI-Stream output holds each beat until it is taken.
 module stream_out
   import burette_pkg::*;
-(
-    input logic        clk_i,
-    input logic        rst_i,
-    input logic [63:0] m_axis_tdata,
-    input logic [ 7:0] m_axis_tkeep,
-    input logic        m_axis_tlast,
-    input time_ns_t    m_axis_tuser,
-    input logic        m_axis_tvalid,
-    input logic        m_axis_tready
+#(
+    parameter int DataWidth = 0
+) (
+    input logic                   clk_i,
+    input logic                   rst_i,
+    input logic [  DataWidth-1:0] m_axis_tdata,
+    input logic [DataWidth/8-1:0] m_axis_tkeep,
+    input logic                   m_axis_tlast,
+    input time_ns_t               m_axis_tuser,
+    input logic                   m_axis_tvalid,
+    input logic                   m_axis_tready
 );
   logic stalled_q, reset_q;
-  logic [64+8+1+$bits(time_ns_t)-1:0] beat, beat_q;
+  logic [DataWidth+DataWidth/8+$bits(time_ns_t):0] beat, beat_q;
 
   assign beat = {m_axis_tdata, m_axis_tkeep, m_axis_tlast, m_axis_tuser};
 

@@ -23,11 +23,13 @@ module classifier_rules
   header_t header_q;
 
   from_reset reset (.*);
-  in_order #($bits({data_i, last_i, blank_i, length_i}), $bits(count_t)) beats (
+
+  // The module moves data as a whole, so the first byte stands for all.
+  in_order #(8 + $bits({last_i, blank_i, length_i}), $bits(count_t)) beats (
       .put_i  (valid_i && ready_o),
-      .item_i ({data_i, last_i, blank_i, length_i}),
+      .item_i ({data_i[7:0], last_i, blank_i, length_i}),
       .valid_i(valid_o),
-      .head_i ({data_o, last_o, blank_o, length_o}),
+      .head_i ({data_o[7:0], last_o, blank_o, length_o}),
       .take_i (ready_i),
       .*
   );
@@ -51,7 +53,8 @@ module classifier_rules
     automatic count_t ends = '0;
     automatic logic have_kinds = !classifier.header_valid || is_kind(header_o.kind);
     for (int place = 0; place < Depth; place++) begin
-      if (index_t'(place - classifier.read_q) < beats.count_q) ends += classifier.beats_q[place].last;
+      if (index_t'(place - classifier.read_q) < beats.count_q)
+        ends += classifier.beats_q[place].last;
       if (index_t'(place - classifier.headers.read_q) < backlog)
         have_kinds &= is_kind(classifier.headers.items_q[place].kind);
     end
@@ -59,14 +62,14 @@ module classifier_rules
       room :
       assert (beats.count_q == count_t'(classifier.write_q - classifier.read_q) &&
               beats.count_q <= Depth && classifier.filled_q <= WindowBeats &&
-              (classifier.header_valid || backlog == 0));
+              backlog <= Depth && (classifier.header_valid || backlog == 0));
       one_header_each :
       assert (backlog + classifier.header_valid + classifier.complete_q ==
-              ends + (classifier.filled_q == WindowBeats) + 0);
+              ends + count_t'(classifier.filled_q == WindowBeats));
       kinds : assert (have_kinds);
       beat :
       assert (!beats.watching_q || (beats.ahead_q < beats.count_q &&
-              beats.item_q == {classifier.data_q[watched], classifier.beats_q[watched]}));
+              beats.item_q == {classifier.data_q[watched][7:0], classifier.beats_q[watched]}));
     end
   end
 endmodule

@@ -61,7 +61,8 @@ module descriptor_fifo_rules
       assume (!push_i || (ready_o && (items.count_q == 0 || items.count_q < region_i.words)));
       finishes_only_writes : assume (!wr_done_i || writes || unfinished_q != 0);
       answers_only_reads : assume (!rsp_valid_i || reads || unanswered_q != 0);
-      remembers : assume (!(rsp_valid_i && watching_q && ahead_q == 0) || 64'(rsp_data_i) == word_q);
+      remembers :
+      assume (!(rsp_valid_i && watching_q && ahead_q == 0) || 64'(rsp_data_i) == word_q);
 
       is_not_read_early : assert (!rd_valid_o || stored_q - unfinished_q > unanswered_q);
       is_not_overwritten : assert (!wr_valid_o || stored_q < region_i.words);

@@ -20,7 +20,7 @@ module frame_reader_rules
 
   typedef logic [$clog2(Depth)-1:0] index_t;
   typedef logic [$clog2(Depth):0] place_t;
-  typedef logic [15:0] words_t;
+  typedef logic [$clog2(Depth*MaxLength/WordBytes+1)-1:0] words_t;
 
   logic reads, answers, sends, ending;
   length_t sent_q, length;
@@ -40,7 +40,9 @@ module frame_reader_rules
   end
 
   from_reset reset (.*);
-  one_place #(DataWidth) data (clk_i, rst_i, answers, rsp_data_i, m_axis_tvalid, m_axis_tdata, sends);
+  one_place #(DataWidth) data (
+      clk_i, rst_i, answers, rsp_data_i, m_axis_tvalid, m_axis_tdata, sends
+  );
   in_order #($bits({length, m_axis_tuser}), $bits(place_t) + 1) frames (
       .put_i  (push_i && order_i.length != 0),
       .item_i ({order_i.length, order_i.departure_ns}),
@@ -74,10 +76,11 @@ module frame_reader_rules
     automatic logic [$bits(place_t):0] owed = ending;
     automatic words_t words = asked / WordBytes;
     automatic logic is_sound = 1'b1;
-    automatic logic is_found = !ending || frames.ahead_q != 0 || frames.item_q == {length, m_axis_tuser};
+    automatic logic is_found =
+        !ending || frames.ahead_q != 0 || frames.item_q == {length, m_axis_tuser};
     for (int place = 0; place < Depth; place++) begin
       automatic read_order_t order = frame_reader.orders_q[index_t'(first + place)];
-      if (place < requested) words += words_t'(order.length + WordBytes - 1) / WordBytes;
+      if (place < requested) words += words_t'((order.length + WordBytes - 1) / WordBytes);
       if (place == requested) is_sound &= asked == 0 || (place < held && asked < order.length);
       if (place < held && order.length != 0) begin
         is_sound &= order.length <= MaxLength;
@@ -95,7 +98,8 @@ module frame_reader_rules
               (got == 0 || (held != 0 && got < oldest.length &&
                oldest.departure_ns == (m_axis_tvalid ? m_axis_tuser : departure_ns_q))));
       orders :
-      assert (frames.count_q == owed && (!frames.watching_q || (frames.ahead_q < owed && is_found)));
+      assert (frames.count_q == owed &&
+              (!frames.watching_q || (frames.ahead_q < owed && is_found)));
     end
   end
 endmodule

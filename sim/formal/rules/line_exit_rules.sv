@@ -26,7 +26,9 @@ module line_exit_rules
   assign enters = pop_o && !head_i.lost && head_i.length == any_length;
   assign leaves = push_o && order_o.length == any_length;
 
-  always_ff @(posedge clk_i) inside_q <= rst_i ? '0 : inside_q + count_t'(enters) - count_t'(leaves);
+  always_ff @(posedge clk_i) begin
+    inside_q <= rst_i ? '0 : inside_q + count_t'(enters) - count_t'(leaves);
+  end
 
   always_comb begin : frames
     have_a_length : assume (any_length != 0);
@@ -65,6 +67,7 @@ module line_exit_rules
       window_is_heap :
       assert (window <= ReorderWindow && first + size <= ReorderWindow + 1 && is_once &&
               in_heap == in_window && of_length == inside_q);
+      no_heap : assert (line_exit.Reorders || window == 0);
       heap_is_sound :
       assert ((state == Ready || size != 0) &&
               (state inside {Ready, TakingLast} || (hole >= 1 && hole <= size)) &&

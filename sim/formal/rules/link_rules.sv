@@ -3,15 +3,17 @@ module link_rules
   import burette_pkg::*;
   import link_pkg::*;
   import rules_pkg::*;
-(
-    input logic        clk_i,
-    input logic        rst_i,
-    input overhead_t   overhead,
-    input logic [63:0] s_axis_tdata, m_axis_tdata,
-    input logic [ 7:0] m_axis_tkeep,
-    input time_ns_t    m_axis_tuser,
-    input logic        s_axis_tlast, s_axis_tvalid, s_axis_tready,
-    input logic        m_axis_tlast, m_axis_tvalid, m_axis_tready
+#(
+    parameter int DataWidth = 0
+) (
+    input logic                   clk_i,
+    input logic                   rst_i,
+    input overhead_t              overhead,
+    input logic [  DataWidth-1:0] s_axis_tdata, m_axis_tdata,
+    input logic [DataWidth/8-1:0] m_axis_tkeep,
+    input time_ns_t               m_axis_tuser,
+    input logic                   s_axis_tlast, s_axis_tvalid, s_axis_tready,
+    input logic                   m_axis_tlast, m_axis_tvalid, m_axis_tready
 );
   from_reset reset (.*);
   set_once #($bits(overhead)) fixed_overhead (.value_i(overhead), .*);
@@ -30,7 +32,7 @@ module link_rules
   assign serving = kept(link.in_service_q, link.finished_length, overhead);
   assign popped  = link.line.valid_o && link.line.pop_i;
 
-  stream_in s_axis (
+  stream_in #(DataWidth) s_axis (
       .valid_i(link.beat_valid),
       .beat_i ({link.beat_last, link.beat_data}),
       .take_i (link.writer.valid_i),
@@ -76,10 +78,11 @@ module link_rules
       .take_i(link.line.push_i),
       .*
   );
-  stream_out m_axis (.*);
+  stream_out #(DataWidth) m_axis (.*);
 
   always_ff @(posedge clk_i) begin
-    line_packets_q <= rst_i ? '0 : line_packets_q + address_t'(link.line.push_i) - address_t'(popped);
+    line_packets_q <= line_packets_q + address_t'(link.line.push_i) - address_t'(popped);
+    if (rst_i) line_packets_q <= '0;
   end
 
   // What the other proofs assume of their modules' inputs.
@@ -111,7 +114,8 @@ module link_rules
 
   // The accounts
 
-  moved_t arrived, bad_length, overflowed, no_memory, finished, lost, blacked_out, forwarded;
+  moved_t arrived, bad_length, overflowed, no_memory;
+  moved_t finished, lost, blacked_out, launched, forwarded;
 
   assign arrived = only_if(link.writer.valid_i && link.beat_last,
                            {1'b1, bytes_of(link.length, overhead)});
@@ -121,6 +125,7 @@ module link_rules
   assign finished = kept(link.finish, link.finished_length, overhead);
   assign lost = only_if(link.lost && !link.channel_config_q.outage, finished);
   assign blacked_out = only_if(link.lost && link.channel_config_q.outage, finished);
+  assign launched = only_if(!link.lost, finished);
   assign forwarded = kept(link.reader.push_i && link.reader.order_i.length != 0,
                           link.reader.order_i.length, overhead);
 
@@ -134,19 +139,20 @@ module link_rules
   counter dropped_outage (clk_i, rst_i, link.status.dropped_outage.tally.next, blacked_out);
   counter sent (clk_i, rst_i, link.status.forwarded.tally.next, forwarded);
   counter #($bits(address_t), 48) in_flight (
-      clk_i, rst_i, link.status.in_flight.tally.next, only_if(!link.lost, finished), forwarded, serving
+      clk_i, rst_i, link.status.in_flight.tally.next, launched, forwarded, serving
   );
   level in_queue (clk_i, rst_i, link.status.queue.tally.next, queue_packets, queue_bytes);
 
   always_comb begin : lemmas
-    automatic logic [$bits(address_t)+1:0] before_exit = 2'(serving.packet) + 2'(link.launched_valid);
-    before_exit += queue_packets + line_packets_q;
+    automatic logic [$bits(address_t)+1:0] before_exit =
+        queue_packets + serving.packet + link.launched_valid + line_packets_q;
     if (!rst_i) begin
       lengths :
       assert ((!waiting.packet || is_frame(link.started_length)) &&
               (!serving.packet || is_frame(link.finished_length)) &&
               (!link.launched_valid || is_frame(link.launched.length)));
       busy : assert (serving.packet == link.serializer.busy_q);
+      no_heap : assert (link.Reorders || (link.exit.heap_ready && !link.exit.top_valid));
       gauge :
       assert (link.queue_packets == queue_packets && link.queue_bytes == 32'(queue_bytes));
       line_has_room :
@@ -155,4 +161,4 @@ module link_rules
   end
 endmodule
 
-bind link link_rules rules (.*);
+bind link link_rules #(DataWidth) rules (.*);

@@ -38,9 +38,10 @@ module serializer_rules
     is_true_time : assume (now_i == time_ns_t'(any_now) && any_now >= Dawn && !any_now[63]);
     if (!rst_i) begin
       in_steps : assume (any_now >= now_q && any_now - now_q <= LongestStep);
-      if (valid_i) assume (arrival_ns_i == time_ns_t'(any_arrival) && any_arrival <= any_now);
-      if (waiting_o) assume (any_now - earliest_q < LongestWait);
-      if (busy_q) assume (any_now < ends.ns + LongestWait);
+      has_arrived :
+      assume (!valid_i || (arrival_ns_i == time_ns_t'(any_arrival) && any_arrival <= any_now));
+      starts_within_hours : assume (!waiting_o || any_now - earliest_q < LongestWait);
+      finishes_within_hours : assume (!busy_q || any_now < ends.ns + LongestWait);
     end
   end
 
@@ -63,20 +64,21 @@ module serializer_rules
     end_q <= ends;
     if (start_o) begin
       automatic fraction_t fraction = fraction_t'(span_q);
-      end_q.ns <= begins.ns + true_ns_t'(span_q >> FractionBits) + true_ns_t'(fraction > begins.slack);
+      automatic true_ns_t whole = true_ns_t'(span_q >> FractionBits);
+      end_q.ns <= begins.ns + whole + true_ns_t'(fraction > begins.slack);
       end_q.slack <= begins.slack - fraction;
     end
     if (takes) {size_q, earliest_q} <= {size_i, any_arrival - true_ns_t'(burst_ns_i)};
   end
 
-  // No SAT solver can compare two wide multipliers. So the product is taken from the same factors
-  // as the design's, in the same two halves, and those factors are checked.
+  // SAT solvers cannot compare two wide multipliers. So the product is taken from the same
+  // factors as the design's, in the same two halves, and those factors are checked.
   always_ff @(posedge clk_i) begin
     automatic logic again = serializer.state_q == Rescaling;
     automatic length_t size = again ? serializer.size_q : size_i;
     automatic byte_time_t byte_time = serializer.byte_time_q;
     automatic logic [63:0] low = 64'(size) * 64'(byte_time[FractionBits-1:0]);
-    automatic duration_ns_t high = duration_ns_t'(size) * duration_ns_t'(byte_time[63:FractionBits]);
+    automatic duration_ns_t high = 40'(size) * 40'(byte_time[63:FractionBits]);
     if (takes || again) begin
       span_q <= 78'({high, fraction_t'(0)}) + 78'(low);
       {span_size_q, span_byte_time_q} <= {size, byte_time};
@@ -93,7 +95,8 @@ module serializer_rules
       end
       if (finish_o) begin
         never_finishes_early :
-        assert (busy_q && any_now >= ends.ns && time_ns_t'(now_i - finish_ns_o) <= any_now - ends.ns);
+        assert (busy_q && any_now >= ends.ns &&
+                time_ns_t'(now_i - finish_ns_o) <= any_now - ends.ns);
       end
       changes_only_when_told :
       assert (changing_q || serializer.steady || hold_i || byte_time_i != byte_time_q);
@@ -110,20 +113,28 @@ module serializer_rules
     automatic logic running = serializer.state_q == Running;
     automatic logic rescaling = serializer.state_q == Rescaling;
     if (!rst_i) begin
-      state : assert (busy_q == serializer.busy_q && (running || changing_q) && (!busy_q || serializer.recent_q)
-                      && serializer.state_q != 3 && now_q >= Dawn && !now_q[63]);
+      state :
+      assert (busy_q == serializer.busy_q && (!busy_q || serializer.recent_q) &&
+              (running || changing_q) && serializer.state_q <= Rescaling &&
+              now_q >= Dawn && !now_q[63]);
       if (waiting_o) begin
-        next : assert (serializer.size_q == size_q && serializer.earliest_ns_q == time_ns_t'(earliest_q) && earliest_q <= now_q);
-        span : assert (rescaling || (span_size_q == size_q && span_byte_time_q == serializer.byte_time_q &&
-                       {serializer.whole_ns_q, serializer.fraction_q} == 80'(span_q)));
+        next :
+        assert (serializer.size_q == size_q && earliest_q <= now_q &&
+                serializer.earliest_ns_q == time_ns_t'(earliest_q));
+        span :
+        assert (rescaling ||
+                (span_size_q == size_q && span_byte_time_q == serializer.byte_time_q &&
+                 {serializer.whole_ns_q, serializer.fraction_q} == 80'(span_q)));
       end
       if (!busy_q && serializer.recent_q)
         past_end : assert (time_ns_t'(time_ns_t'(now_q) - slot_end_ns_o) < LongestWait);
       if (!changing_q) begin
         same_rate : assert (serializer.byte_time_q == byte_time_q);
         if (serializer.recent_q) begin
-          same_end : assert (slot_end_ns_o == time_ns_t'(end_q.ns) && serializer.slack_q == end_q.slack);
-          near_end : assert (end_q.ns < now_q + 2 * LongestWait && now_q < end_q.ns + LongestWait + 1);
+          same_end :
+          assert (slot_end_ns_o == time_ns_t'(end_q.ns) && serializer.slack_q == end_q.slack);
+          near_end :
+          assert (end_q.ns < now_q + 2 * LongestWait && now_q < end_q.ns + LongestWait + 1);
         end else forgotten_end : assert (end_q.ns <= now_q - LongestWait);
       end
     end

@@ -4,17 +4,19 @@ module titrator_rules
   import burette_pkg::*;
   import titrator_pkg::*;
   import rules_pkg::*;
-(
-    input logic        clk_i,
-    input logic        rst_i,
-    input overhead_t   overhead,
-    input header_t     header,
-    input deferred_t   deferred,
-    input logic [63:0] s_axis_tdata, m_axis_tdata,
-    input logic [ 7:0] m_axis_tkeep,
-    input time_ns_t    m_axis_tuser,
-    input logic        s_axis_tlast, s_axis_tvalid, s_axis_tready,
-    input logic        m_axis_tlast, m_axis_tvalid, m_axis_tready
+#(
+    parameter int DataWidth = 0
+) (
+    input logic                   clk_i,
+    input logic                   rst_i,
+    input overhead_t              overhead,
+    input header_t                header,
+    input deferred_t              deferred,
+    input logic [  DataWidth-1:0] s_axis_tdata, m_axis_tdata,
+    input logic [DataWidth/8-1:0] m_axis_tkeep,
+    input time_ns_t               m_axis_tuser,
+    input logic                   s_axis_tlast, s_axis_tvalid, s_axis_tready,
+    input logic                   m_axis_tlast, m_axis_tvalid, m_axis_tready
 );
   from_reset reset (.*);
   set_once #($bits(overhead)) fixed_overhead (.value_i(overhead), .*);
@@ -41,7 +43,7 @@ module titrator_rules
   assign forwarded = kept(titrator.reader.push_i && titrator.reader.order_i.length != 0,
                           titrator.reader.order_i.length, overhead);
 
-  stream_in s_axis (
+  stream_in #(DataWidth) s_axis (
       .valid_i(titrator.metered_valid),
       .beat_i ({titrator.classifier.last_i, titrator.classifier.data_i}),
       .take_i (titrator.classifier.valid_i && titrator.classifier.ready_o),
@@ -124,7 +126,7 @@ module titrator_rules
       .take_i(titrator.pacer.start_o),
       .*
   );
-  stream_out m_axis (.*);
+  stream_out #(DataWidth) m_axis (.*);
 
   // What the other proofs assume of their modules' inputs.
   always_comb begin : neighbours
@@ -136,7 +138,8 @@ module titrator_rules
               order.length == leaving.length && order.ring == leaving.lane &&
               order.offset == leaving.offset && order.departure_ns == titrator.pacer.start_ns_o));
       pacer_is_told_the_truth :
-      assert (titrator.pacer.byte_time_i == titrator.byte_time_q && titrator.pacer.burst_ns_i == 0 &&
+      assert (titrator.pacer.byte_time_i == titrator.byte_time_q &&
+              titrator.pacer.burst_ns_i == 0 &&
               titrator.residual_queue.item_i.admitted_ns == titrator.pacer.now_i &&
               (!titrator.residual_queue.valid_o ||
                titrator.pacer.arrival_ns_i == titrator.residual_queue.head_o.admitted_ns &&
@@ -199,8 +202,8 @@ module titrator_rules
       repair_passes_the_gate :
       assert (!admits_repair || (redundancy_out.packet && deferred.kind == REPAIR));
       repair_waits_for_source :
-      cover (absorber_out.packet && absorbed.kind == SOURCE &&
-             titrator.redundancy_buffer.valid_o && deferred.kind == REPAIR && !redundancy_out.packet);
+      cover (absorber_out.packet && absorbed.kind == SOURCE && !redundancy_out.packet &&
+             titrator.redundancy_buffer.valid_o && deferred.kind == REPAIR);
     end
   end
 
@@ -247,7 +250,8 @@ module titrator_rules
         stale_repair_stays_out : assert (age_ns <= time_ns_t'(titrator.timeout_ns_q));
         surplus_repair_stays_out : assert (deferred.tag != any_tag || had_q == 0 || had_q < enough);
         repair_is_just_in_time : cover (age_ns == time_ns_t'(titrator.timeout_ns_q) && age_ns != 0);
-        repair_is_just_needed : cover (deferred.tag == any_tag && had_q != 0 && had_q + 1 == enough);
+        repair_is_just_needed :
+        cover (deferred.tag == any_tag && had_q != 0 && had_q + 1 == enough);
       end
     end
   end
@@ -270,7 +274,8 @@ module titrator_rules
   assign stale_spill = only_if(deferred.kind != REPAIR && age_ns > titrator.timeout_ns_q, dropped);
 
   goes_one_way #(7) arrival (
-      rst_i, arrived, {bad_length, overflowed, no_memory, refused, absorber_in, redundancy_in, express}
+      rst_i, arrived,
+      {bad_length, overflowed, no_memory, refused, absorber_in, redundancy_in, express}
   );
   goes_one_way #(4) judgement (rst_i, redundancy_out, {passed, surplus, stale_repair, stale_spill});
   goes_one_way #(3) admission (rst_i, residual_in, {absorber_out, passed, express});
@@ -300,7 +305,9 @@ module titrator_rules
   `COUNTERS(other, OTHER)
   counter repair_refused (clk_i, rst_i, titrator.status.repair_dropped_refused.tally.next, refused);
   counter repair_surplus (clk_i, rst_i, titrator.status.repair_dropped_surplus.tally.next, surplus);
-  counter repair_stale (clk_i, rst_i, titrator.status.repair_dropped_stale.tally.next, stale_repair);
+  counter repair_stale (
+      clk_i, rst_i, titrator.status.repair_dropped_stale.tally.next, stale_repair
+  );
   counter spill_stale (clk_i, rst_i, titrator.status.spill_dropped_stale.tally.next, stale_spill);
   level in_absorber (
       clk_i, rst_i, titrator.status.shock_absorber.tally.next, absorber_packets, absorber_bytes
@@ -349,14 +356,17 @@ module titrator_rules
               (lane == ABSORBER && kind_q != REPAIR) ||
               (lane == REDUNDANCY && (kind_q != SOURCE || may_spill_q)) ||
               (lane == EXPRESS && kind_q == OTHER && residual_bytes <= any_ceiling)));
+      no_express_lane :
+      assert (titrator.Adaptive || (titrator.horizon_q == 0 && !(in_frame_q && lane == EXPRESS)));
       clearing :
       assert (cleared == titrator.arrival_counts.cleared_q && cleared <= titrator.GenerationSlots &&
               (cleared == titrator.GenerationSlots ||
                {absorber_packets, redundancy_packets, had_q, rivalled_q} == 0));
       same_count :
-      assert (had_q != 0 ? holds_slot && count >= had_q : rivalled_q || cleared <= index || count == 0);
+      assert (had_q != 0 ? holds_slot && count >= had_q :
+                           rivalled_q || cleared <= index || count == 0);
     end
   end
 endmodule
 
-bind titrator titrator_rules rules (.*);
+bind titrator titrator_rules #(DataWidth) rules (.*);
