@@ -1,5 +1,8 @@
 """Each proof holds, reaches all its cover statements, and fails when its rule is broken."""
 
+import platform
+import shutil
+
 import pytest
 from benches.harness.simulator import BUILD, rtl_sources
 
@@ -7,6 +10,10 @@ from . import sby
 from .mutations import MUTATIONS, Mutation
 from .proofs import LINK, PROOFS, VARIANTS
 
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" and not shutil.which("yices-smt2"),
+    reason="Set-up installs Yices on x86-64 only. Put yices-smt2, 2.6 or later, on PATH.",
+)
 THOROUGH = pytest.mark.thorough
 
 
