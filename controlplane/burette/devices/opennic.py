@@ -1,12 +1,12 @@
 """Sets up the two titrators of the OpenNIC plugin, in its on-chip memory, while traffic flows."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from burette.devices.pci import open_bar
 from burette.devices.registers import (
+    BlockBus,
     Packing,
     RegisterBus,
     Ring,
@@ -31,25 +31,13 @@ _FULL_SIZE = Packing(_WORD_BYTES, smallest_packet_bytes=MTU_BYTES)
 _QUEUES = ("shock_absorber", "redundancy", "residual")
 
 
-@dataclass(frozen=True)
-class _Block:
-    bus: RegisterBus
-    base: int
-
-    def read(self, addresses: Sequence[int]) -> list[int]:
-        return self.bus.read([self.base + address for address in addresses])
-
-    def write(self, address: int, value: int) -> None:
-        self.bus.write(self.base + address, value)
-
-
 class Card:
     def __init__(self, bus: RegisterBus, name: str, patience_s: float = 3.0) -> None:
         self._bus = bus
         self.name = name
         self._patience_s = patience_s
         self._registers = register_map("opennic")
-        self._titrators = {way: Titrator(_Block(bus, base)) for way, base in _TITRATORS.items()}
+        self._titrators = {way: Titrator(BlockBus(bus, base)) for way, base in _TITRATORS.items()}
         self._check_answers()
         self._registers.check_identity(bus)
         for titrator in self._titrators.values():
