@@ -15,8 +15,6 @@ from boards.versa_ecp5.gateware.bump import PORTS
 from boards.versa_ecp5.gateware.system import System
 from burette.devices.serial_bus import BAUD
 
-_OSCILLATOR_HZ = 100_000_000
-
 
 class _Clocks(LiteXModule):
     """The DDR3 PHY stops the edge clock and resets its divider to align the two."""
@@ -30,7 +28,7 @@ class _Clocks(LiteXModule):
 
         self.pll = pll = ECP5PLL()
         self.comb += pll.reset.eq(~settling[-1] | ~platform.request("rst_n"))
-        pll.register_clkin(oscillator, _OSCILLATOR_HZ)
+        pll.register_clkin(oscillator, sizes.OSCILLATOR_HZ)
         pll.create_clkout(self.cd_edge, 2 * sizes.MEMORY_HZ, margin=0)
         pll.create_clkout(self.cd_init, sizes.CORE_HZ, margin=0)
         edge, divided = self.cd_sys2x.clk, self.cd_sys.clk

@@ -1,7 +1,8 @@
 """The clocks and widths that the gateware is built for."""
 
+OSCILLATOR_HZ = 100_000_000
 PORT_HZ = 125_000_000
-MEMORY_HZ = 75_000_000  # the DDR3's own clock is twice this
+MEMORY_HZ = 100_000_000  # the DDR3's own clock is twice this
 CORE_HZ = 25_000_000  # a whole number of nanoseconds a cycle
 
 WORD_BYTES = 16  # one burst of the DDR3

@@ -23,9 +23,10 @@ def test_full_frames_fill_both_cables(board):
 
 
 def test_a_rate_beyond_the_memory_is_not_held(board):
-    # Three blocks write and read 95 words of each frame: 38 M words/s, and the DDR3 has 37.5 M.
+    # Three blocks write and read 5 words of each frame, and five queues a descriptor. At the
+    # cable's 1.4 M frames/s, the first alone take 42 M words/s of the DDR3's 50 M.
     with pytest.raises(Overload):
-        hold(board, Mode.TITRATED, 810e6, 1514, DELAY_NS, LOADED_NS)
+        hold(board, Mode.TITRATED, line_rate_bps(65), 65, DELAY_NS, LOADED_NS)
 
 
 def test_mixed_sizes_pass_unchanged_as_the_rings_wrap(board):
