@@ -50,8 +50,11 @@ def main() -> None:
     _run(folder, "yosys", ["yosys", f"{TOP}.ys"])
     report = place_and_route(folder, arguments.seed)
     print("\n".join(timing.summary(report)))
+    advice = f"Try make bitstream SEED={arguments.seed + 1}"
     if slow := timing.slow_clocks(report):
-        sys.exit(f"Too slow: {', '.join(slow)}. Try make bitstream SEED={arguments.seed + 1}")
+        sys.exit(f"Too slow: {', '.join(slow)}. {advice}")
+    if "Hold/min time violation" in (folder / "nextpnr.log").read_text():  # not in the report
+        sys.exit(f"A path breaks its hold time. {advice}")
     _run(folder, "ecppack", ["yowasp-ecppack", "--compress", f"{TOP}.config", bitstream.name])
     print(f"Wrote {bitstream}")
 

@@ -1,6 +1,7 @@
 """`burette board` and `burette board-status`."""
 
 import json
+from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
 
@@ -11,7 +12,7 @@ from rich.live import Live
 from burette.cli import output
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.signals import Stop
-from burette.devices.board import Board
+from burette.devices.board import WRONG_SPEED, Board
 from burette.devices.serial_bus import SerialBus
 from burette.errors import BuretteError
 from burette.experiments.validity import counter_faults
@@ -65,14 +66,18 @@ def board(
         total_mb = device.description.memory_bytes / 1e6
         say(f"The memory passed its test. The scenario takes {used_mb:.1f} of {total_mb:.1f} MB.")
         stop = Stop()
+        stop.take_hangups_too()
         device.start(config)
         say(f"world to island, {mode}: {describe_link(scenario.link)}")
         say(f"island to world: {describe_link(scenario.link.up)}")
         say("The link is up." + ("" if once else " Ctrl-C leaves it running."))
         player = Player(device, scenario)
         if not once:
-            with Live(console=output.messages, auto_refresh=False, transient=True) as live:
-                for _ in player.play(stop.came):
+            with (
+                Live(console=output.messages, auto_refresh=False, transient=True) as live,
+                closing(player.play(stop.came)) as lulls,
+            ):
+                for _ in lulls:
                     # Also without a terminal, since reading fails if the board has stopped.
                     live.update(_tables(device.counters(), device.cables()), refresh=True)
         _report(device, as_json, player.faults(), memory_lanes=[asdict(lane) for lane in lanes])
@@ -86,7 +91,8 @@ def board_status(port: PortArgument, as_json: JsonFlag = False) -> None:
 
 def _report(device: Board, as_json: bool, faults: list[str], **details: object) -> None:
     counters, cables = device.counters(), device.cables()
-    faults = counter_faults(counters) + faults
+    slow = [f"{port}.port: {state}" for port, state in cables.items() if WRONG_SPEED in state]
+    faults = counter_faults(counters) + slow + faults
     if as_json:
         summary = {"valid": not faults, "faults": faults, "counters": counters, "cables": cables}
         identity = device.description.model_dump(include={"board", "counter_bits"})

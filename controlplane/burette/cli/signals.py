@@ -24,6 +24,11 @@ class Stop:
             signal.signal(number, lambda *_: os.eventfd_write(self._event, 1))
         atexit.register(_ignore_stops)
 
+    def take_hangups_too(self) -> None:
+        """For a command that must tidy up when its terminal closes. nohup still has its way."""
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+
     def came(self, within_s: float = 0.0) -> bool:
         return bool(select.select([self._event], [], [], within_s)[0])
 

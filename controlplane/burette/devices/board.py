@@ -21,6 +21,7 @@ from burette.devices.titrator import Titrator, TitratorConfig
 from burette.errors import BuretteError
 
 PORT_RATE_BPS = 1e9
+WRONG_SPEED = "but it needs 1000 Mb/s, full duplex"
 
 _PORTS = ("world", "island")
 _MAGIC = int.from_bytes(b"BVRS")
@@ -136,7 +137,7 @@ def _describe_cable(status: int) -> str:
     if not up:
         return "no link"
     text = f"{10 ** (speed + 1)} Mb/s, {'full' if full_duplex else 'half'} duplex"
-    return text if speed == 2 and full_duplex else f"{text}, but it needs 1000 Mb/s, full duplex"
+    return text if speed == 2 and full_duplex else f"{text}, {WRONG_SPEED}"
 
 
 def _read_description(bus: SerialBus) -> Description:

@@ -140,12 +140,15 @@ class Dram:
             *(_Place(row=row) for row in _powers_of_two(1, self._rows)),
             *(_Place(column=column) for column in _powers_of_two(_BURST_BEATS, _COLUMNS)),
         ]
-        for place in places:
-            self._write(place, self._pattern(place))
-        for place in places:
-            if (found := self._read(place)) != (pattern := self._pattern(place)):
-                where = f"bank {place.bank}, row {place.row}, column {place.column}"
-                raise _fault(f"{where} reads {found.hex()}, not {pattern.hex()}")
+        owners = {self._pattern(place): place for place in places}
+        for pattern, place in owners.items():
+            self._write(place, pattern)
+        for pattern, place in owners.items():
+            if (found := self._read(place)) == pattern:
+                continue
+            if found in owners:
+                raise _fault(f"{_name(place)} holds what was written to {_name(owners[found])}")
+            raise _fault(f"{_name(place)} reads {found.hex()}, not {pattern.hex()}")
 
     def _pattern(self, seed: object) -> bytes:
         return shake_128(repr(seed).encode()).digest(self._burst_bytes)
@@ -202,6 +205,10 @@ def _centred(lane: int, scan: list[str]) -> Lane:
         raise _fault(f"byte lane {lane} reads wrongly at every delay and bit slip")
     bitslip, delays = max(windows, key=lambda window: len(window[1]))
     return Lane(tuple(scan), bitslip, (delays[0] + delays[-1]) // 2)
+
+
+def _name(place: _Place) -> str:
+    return f"bank {place.bank}, row {place.row}, column {place.column}"
 
 
 def _powers_of_two(least: int, limit: int) -> list[int]:

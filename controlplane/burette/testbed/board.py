@@ -2,7 +2,8 @@
 
 import heapq
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
 
@@ -108,11 +109,17 @@ class Player:
         self._configs = {way: _link_configs(scenario, way) for way in scenario.directions}
         self.lateness_s = 0.0
 
-    def play(self, stops_within: Callable[[float], bool]) -> Iterator[None]:
+    def play(self, stops_within: Callable[[float], bool]) -> Generator[None, None, None]:
         """Yields about once a second, if there is time to read the counters before a change.
 
-        At the stop, the links go back to their nominal settings, so that none stays in an outage.
+        Stopped or closed, it gives the links their nominal settings, so none stays in an outage.
         """
+        with suppress(GeneratorExit):
+            yield from self._play(stops_within)
+        for way, direction in self._scenario.directions.items():
+            self._board.change(way, self._configs[way][direction.nominal])
+
+    def _play(self, stops_within: Callable[[float], bool]) -> Iterator[None]:
         start_s = self._clock()
         poll_s = start_s + _POLL_S
         for offset_s, way, conditions in heapq.merge(
@@ -121,11 +128,11 @@ class Player:
             due_s = start_s + offset_s
             while max(poll_s, self._clock()) < due_s - _READING_S:
                 if stops_within(max(poll_s - self._clock(), 0)):
-                    return self._restore()
+                    return
                 yield
                 poll_s = self._clock() + _POLL_S
             if stops_within(max(due_s - self._clock(), 0)):
-                return self._restore()
+                return
             assert conditions
             self._board.change(way, self._configs[way][conditions])
             self.lateness_s = max(self.lateness_s, self._clock() - due_s)
@@ -142,7 +149,3 @@ class Player:
         for lap in count() if timetable.period_ns else [0]:
             for offset_ns, conditions in timetable.steps:
                 yield (lap * timetable.period_ns + offset_ns) / 1e9, way, conditions
-
-    def _restore(self) -> None:
-        for way, direction in self._scenario.directions.items():
-            self._board.change(way, self._configs[way][direction.nominal])

@@ -1,6 +1,8 @@
 """`burette board` against a mock. boards/versa_ecp5/tests runs it against the gateware."""
 
 import json
+import os
+import signal
 import subprocess
 from itertools import pairwise
 
@@ -108,7 +110,10 @@ def test_status_only_reads_and_names_the_boards_own_losses(mock, burette):
     }
     status = json.loads(burette("board-status", mock.port, "--json").stdout)
     assert not status["valid"]
-    assert status["faults"] == ["island.port: 3 frames came faster than the board could store them"]
+    assert status["faults"] == [
+        "island.port: 3 frames came faster than the board could store them",
+        "island.port: 100 Mb/s, full duplex, but it needs 1000 Mb/s, full duplex",
+    ]
     up = status["counters"]["up.link"]
     assert (up["received_packets"], up["received_bytes"]) == (7, 2**32)
     assert status["cables"] == {
@@ -118,12 +123,22 @@ def test_status_only_reads_and_names_the_boards_own_losses(mock, burette):
     assert mock.writes == [(BLOCKS[way] + 0xC, 0b10) for way in ("down", "up")]  # snapshots
 
 
-def test_a_stop_in_an_outage_leaves_the_link_working(mock):
+def hang_up(pid):
+    os.kill(pid, signal.SIGHUP)
+
+
+@pytest.mark.parametrize("stop", [stop_insistently, hang_up])
+def test_a_stop_in_an_outage_leaves_the_link_working(mock, stop):
     schedule = 'link.schedule=[{at="20ms",outage="1h"}]'
     command = [BURETTE, "board", "geo-16", mock.port, "--json", "--set", schedule]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # also under nohup
+    ) as process:
         wait_until(lambda: setting(mock, "up", "mode") == 0b010)
-        stop_insistently(process.pid)
+        stop(process.pid)
         assert json.load(process.stdout)["memory_lanes"][1]["delay"] == 4
     assert process.returncode == 0
     assert setting(mock, "down", "mode") == setting(mock, "up", "mode") == 0
@@ -154,6 +169,21 @@ def test_a_schedule_plays_in_laps_and_counters_wait_for_a_lull():
     assert not player.faults()
     player.lateness_s = 0.012
     assert player.faults() == ["a scheduled change was sent 12 ms late"]
+
+
+def test_a_player_that_is_closed_ends_the_outage():
+    outages = {}
+
+    class Recorder:
+        def change(self, way, config):
+            outages[way] = config.outage
+
+    scenario = load_scenario("geo-16", ['link.schedule=[{at="20ms",outage="1h"}]'])
+    lulls = Player(Recorder(), scenario).play(lambda seconds: False)
+    next(lulls)
+    assert outages == {"down": True, "up": True}
+    lulls.close()
+    assert outages == {"down": False, "up": False}
 
 
 def test_reads_are_gathered_into_bursts(mock):

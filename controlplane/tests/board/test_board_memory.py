@@ -53,5 +53,5 @@ def test_a_window_that_closes_after_the_scan_is_not_trusted(mock):
 @pytest.mark.parametrize("bit", [0, 12])
 def test_a_stuck_address_line_fails_the_test(mock, bit):
     mock.dram.row_mask = ~(1 << bit)
-    with pytest.raises(BuretteError, match="bank 0, row 0, column 0 reads"):
+    with pytest.raises(BuretteError, match=f"was written to bank 0, row {2**bit}, column 0"):
         start_memory(mock)
