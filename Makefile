@@ -78,7 +78,7 @@ lint: build $(VENV)/.test-tools
 	printf '%s\n' $(filter-out %/gateware.cpp,$(filter %.cpp,$(CXX_FILES))) | \
 	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 
-# About an hour. Run it as root on an idle machine; each script says which peers it lacks.
+# About two hours. Run it as root on an idle machine; each script says which peers it lacks.
 bench: build $(VENV)/.test-tools
 	cmake -S hls -B build/codec/bench -G Ninja -DCMAKE_BUILD_TYPE=Release -DBURETTE_BENCH=ON \
 	  -DCMAKE_PREFIX_PATH=$(VENV)
