@@ -150,7 +150,8 @@ class Encoder {
       store_.wrap_if_past(kHistoryBeats);
       block_start_ = store_.position();
       close_ns_ = after(now_ns_, settings_.timeout_ns);
-      running_.start(settings_.interleave == 1 ? min_of(settings_.repair_count, Mac::kRows) : 0);
+      const bool running = Mac::kRunningSums && settings_.interleave == 1;
+      running_.start(running ? min_of(settings_.repair_count, Mac::kRows) : 0);
     }
     const Header header{kSourceKind, index_, sequence_, later(tag_, turn_)};
     if (++turn_ == settings_.interleave) {

@@ -14,6 +14,7 @@ namespace codec {
 struct PortableMac {
   // How many sums one pass over the symbols keeps in registers.
   static constexpr unsigned kRows = 4;
+  static constexpr bool kRunningSums = true;  // whether the encoder uses running_sums.hpp
 
   // A beat in registers.
   using Word = Beat;
