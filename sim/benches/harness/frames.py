@@ -2,6 +2,7 @@
 
 import random
 import struct
+from typing import Any
 
 UDP_PORT = 7373
 SOURCE, REPAIR = 0x10, 0x11
@@ -17,11 +18,11 @@ def flow(port: int, ip_bytes: int = 50) -> bytes:
     return random.randbytes(12) + ip + random.randbytes(ip_bytes - 24)
 
 
-def source(generation: int, ip_bytes: int = 50, **options) -> bytes:
+def source(generation: int, ip_bytes: int = 50, **options: Any) -> bytes:
     return coded(SOURCE, random.randrange(256), generation, ip_bytes, **options)
 
 
-def repair(generation: int, size: int, ip_bytes: int = 50, **options) -> bytes:
+def repair(generation: int, size: int, ip_bytes: int = 50, **options: Any) -> bytes:
     return coded(REPAIR, size, generation, ip_bytes, **options)
 
 
