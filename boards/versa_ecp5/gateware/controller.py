@@ -21,7 +21,7 @@ from boards.versa_ecp5.gateware.sizes import ADDRESS_BITS, MEMORY_HZ
 
 DRAM = MT41K64M16(MEMORY_HZ, "1:2")
 # A refresh takes 110 ns on a 1 Gb part and 160 ns on the next size. LiteDRAM gives the latter in
-# cycles of an 800 MHz clock, which at this clock would take a ninth of all time.
+# cycles of an 800 MHz clock, which at this clock would take a twelfth of all time.
 DRAM.timing_settings.tRFC = DRAM.ns_to_cycles(160)
 
 
