@@ -13,7 +13,7 @@ from sim.benches.harness.frames import plain, source
 from boards.versa_ecp5.sim.board import BYTE_NS, FRAMING_BYTES, SimulatedBoard, Timed, WireError
 from burette.devices.registers import ETHERNET_HEADER_BYTES
 from burette.experiments.linktest.judge import judge
-from burette.experiments.linktest.plan import Floats, Plan
+from burette.experiments.linktest.plan import PING_BYTES, Floats, Plan
 from burette.experiments.linktest.recording import Recording
 from burette.experiments.linktest.results import Judgement
 from burette.settings.limits import MTU_BYTES
@@ -30,7 +30,6 @@ _STANDING_BYTES = 12_000
 _LEAD_IN_SPEED = 1.5
 _LEAD_IN_FRAMES = round(_STANDING_BYTES / FULL_FRAME_BYTES / (1 - 1 / _LEAD_IN_SPEED))
 _MOST_SLIP_NS = 5000
-_PING_BYTES = 76
 
 
 class Overload(Exception):
@@ -126,7 +125,7 @@ def hold(
 def link_test(board: SimulatedBoard, plan: Plan) -> tuple[Judgement, Passage]:
     """The four stages, down a link from `link_of` that is already set up."""
     wait_ns = round((plan.rtt_s / 2 + plan.queue_s) * 1e9) + SETTLE_NS
-    pings = {way: board.send(way, [Timed(0, plain(_PING_BYTES))]) for way in WAYS}
+    pings = {way: board.send(way, [Timed(0, plain(PING_BYTES))]) for way in WAYS}
     start_ns = board.run(board.now_ns + wait_ns)
     out_s, back_s = ((board.take(way)[0].time_ns - pings[way][0].time_ns) / 1e9 for way in WAYS)
     schedule = (

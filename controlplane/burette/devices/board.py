@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from burette.devices.dram import Dram, DramDescription, Lane
 from burette.devices.link import Link, LinkConfig, change_writes, memory_bytes_for
-from burette.devices.registers import BlockBus, Packing
+from burette.devices.registers import PADDED_PACKET_BYTES, BlockBus, Packing
 from burette.devices.serial_bus import SerialBus
 from burette.devices.titrator import Titrator, TitratorConfig
 from burette.errors import BuretteError
@@ -27,7 +27,7 @@ _PORTS = ("world", "island")
 _MAGIC = int.from_bytes(b"BVRS")
 _FORMAT = 1
 _MOST_ROM_BYTES = 1 << 14
-_PACKING = Packing(word_bytes=16, smallest_packet_bytes=46)  # Ethernet pads to this
+_PACKING = Packing(word_bytes=16, smallest_packet_bytes=PADDED_PACKET_BYTES)
 _RUN, _TITRATE, _OPEN = 1, 2, 4
 _RESTART_S = 1e-3
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from burette.devices.pci import open_bar
 from burette.devices.registers import (
+    DESCRIPTOR_BYTES,
+    PADDED_PACKET_BYTES,
     BlockBus,
     Packing,
     RegisterBus,
@@ -25,8 +27,7 @@ _TITRATORS = {"down": 0x1000, "up": 0x2000}
 _NO_ANSWER = 0xFFFFFFFF
 
 _WORD_BYTES = 64
-_DESCRIPTOR_BYTES = 16
-_ETHERNET = Packing(_WORD_BYTES, smallest_packet_bytes=46)
+_ETHERNET = Packing(_WORD_BYTES, smallest_packet_bytes=PADDED_PACKET_BYTES)
 _FULL_SIZE = Packing(_WORD_BYTES, smallest_packet_bytes=MTU_BYTES)
 _QUEUES = ("shock_absorber", "redundancy", "residual")
 
@@ -97,7 +98,7 @@ class Card:
     def _rings(self, way: str, config: TitratorConfig) -> dict[str, Ring]:
         """Only the redundancy buffer can run out of memory, and not for full-size packets alone."""
         frame_bytes = self._read("frame_words") * _WORD_BYTES
-        descriptor_bytes = self._read("descriptor_words") * _DESCRIPTOR_BYTES
+        descriptor_bytes = self._read("descriptor_words") * DESCRIPTOR_BYTES
         overhead_bytes, redundancy_bytes = config.overhead_bytes, config.redundancy_bytes
         least = rings_for(config, _ETHERNET) | {
             "repair_frame_ring": frame_ring(
@@ -114,7 +115,7 @@ class Card:
             f"Burette{kind}Words = {1 << (needed // word_bytes - 1).bit_length()}"
             for kind, needed, present, word_bytes in (
                 ("Frame", frames, frame_bytes, _WORD_BYTES),
-                ("Descriptor", descriptors, descriptor_bytes, _DESCRIPTOR_BYTES),
+                ("Descriptor", descriptors, descriptor_bytes, DESCRIPTOR_BYTES),
             )
             if needed > present
         ]
@@ -126,8 +127,8 @@ class Card:
             )
             raise BuretteError(
                 f"{self.name}: the {way}link needs {frames / 1e6:.2f} MB for frames and "
-                f"{descriptors // _DESCRIPTOR_BYTES:,} descriptors in a queue, and the card has "
-                f"{frame_bytes / 1e6:.2f} MB and {descriptor_bytes // _DESCRIPTOR_BYTES:,}. "
+                f"{descriptors // DESCRIPTOR_BYTES:,} descriptors in a queue, and the card has "
+                f"{frame_bytes / 1e6:.2f} MB and {descriptor_bytes // DESCRIPTOR_BYTES:,}. "
                 f"Lower {settings}, or build the plugin with {' and '.join(shortages)}."
             )
 

@@ -15,16 +15,17 @@ Write = tuple[int, int]
 """An address and a 32-bit value."""
 
 ETHERNET_HEADER_BYTES = 14
+PADDED_PACKET_BYTES = 46  # a real Ethernet pads to this
 MAX_FRAME_BYTES = 9216
 SMALLEST_PACKET_BYTES = 20
 """A bare IPv4 header. Memory suffices for any mix of packets of this size or more."""
 
 _BUS_BITS = 32
 _WIDEST_WORD_BYTES = 64
-_DESCRIPTOR_BYTES = 16
+DESCRIPTOR_BYTES = 16
 _BYTE_TIME_ONE_NS = 1 << 40
 _SLOWEST_BPS = 477  # the time of a byte must fit 24 bits of nanoseconds
-_MAX_MEMORY_BYTES = _DESCRIPTOR_BYTES << 31
+_MAX_MEMORY_BYTES = DESCRIPTOR_BYTES << 31
 # Frames that hold memory but count against no queue: 16 with the reader, and a few in between.
 _FRAMES_IN_TRANSIT = 24
 
@@ -98,7 +99,7 @@ def descriptor_ring(
     charged_bytes: float, overhead_bytes: int, packing: Packing = ANY_PACKING
 ) -> Ring:
     packets = charged_bytes / (packing.smallest_packet_bytes + overhead_bytes) + _FRAMES_IN_TRANSIT
-    return Ring(_whole_words(packets * _DESCRIPTOR_BYTES), holds_frames=False)
+    return Ring(_whole_words(packets * DESCRIPTOR_BYTES), holds_frames=False)
 
 
 def total_bytes(rings: Mapping[str, Ring]) -> int:
@@ -172,7 +173,7 @@ class RegisterMap:
         """Puts the rings one after another from this byte address."""
         frame_word_bytes = self.read(bus, ["data_width"])["data_width"] // 8
         for name, ring in rings.items():
-            word_bytes = frame_word_bytes if ring.holds_frames else _DESCRIPTOR_BYTES
+            word_bytes = frame_word_bytes if ring.holds_frames else DESCRIPTOR_BYTES
             value = self.pack(name, base=start // word_bytes, words=ring.size_bytes // word_bytes)
             self.write(bus, {name: value})
             start += ring.size_bytes

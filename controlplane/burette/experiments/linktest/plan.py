@@ -29,7 +29,7 @@ MOST_PACKETS = 4_000_000  # kMostPackets in sim/linktest/message.hpp
 _WANTED_PACKETS_PER_S = 400
 _LONGEST_TICK_S = 200e-6
 _MOST_SEGMENTS = 16
-_PING_BYTES = 76
+PING_BYTES = 76
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Plan:
 
     @property
     def ping_bits(self) -> int:
-        return 8 * (_PING_BYTES + self.overhead_bytes)
+        return 8 * (PING_BYTES + self.overhead_bytes)
 
     @property
     def slot_s(self) -> float:
