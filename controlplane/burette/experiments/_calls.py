@@ -51,6 +51,7 @@ class _Way:
         return {
             "call_loss_ratio": 1 - self.received / sent,
             "call_delay_p50_s": percentile(self._delays_s, 50),
+            "call_delay_p95_s": percentile(self._delays_s, 95),
             "call_delay_p99_s": percentile(self._delays_s, 99),
             "call_jitter_s": self._jitter_sum_s / self.received if self.received else None,
             "call_mos": call_score(self._delays_s, sent),

@@ -166,11 +166,13 @@ class Run(BaseModel):
 
     call_loss_ratio: float | None = None
     call_delay_p50_s: float | None = None
+    call_delay_p95_s: float | None = None
     call_delay_p99_s: float | None = None
     call_jitter_s: float | None = None
     call_mos: float | None = None
     up_call_loss_ratio: float | None = None
     up_call_delay_p50_s: float | None = None
+    up_call_delay_p95_s: float | None = None
     up_call_delay_p99_s: float | None = None
     up_call_jitter_s: float | None = None
     up_call_mos: float | None = None

@@ -29,6 +29,7 @@ def test_percentiles_are_of_all_calls_together():
     milliseconds = [n / 1000 for n in range(1, 201)]
     found = figures(milliseconds[:100], milliseconds[100:])
     assert (found["call_delay_p50_s"], found["call_delay_p99_s"]) == (0.1, 0.198)
+    assert (found["call_delay_p95_s"], found["up_call_delay_p95_s"]) == (0.19, 0.05)
 
 
 def test_jitter_is_the_mean_of_the_rfcs_estimate():
