@@ -55,8 +55,13 @@
   X(sent_reports, event, reports, "Sent to the peer.") \
   X(heard_reports, event, reports, "From the peer, and believed.") \
   X(refused_reports, event, reports, "Echoed none of this end's reports, while others did.") \
+  X(echoed_packets, event, packets, "Sent by this end, and accounted for by the peer as received or lost.") \
   X(lost_packets, event, packets, "Sent by this end, and missed by the peer.") \
   X(overflowed_packets, event, packets, "Those of the lost packets that met a queue in the modem.") \
+  X(unprotected_losses, event, packets, "Those of the lost packets that went with no code, and which the peer's decoder never misses.") \
+  X(measured_loss_ppm, gauge, ppm, "All loss on the link in the last 5 to 10 s, with or without a code, before repair.") \
+  X(estimated_rate_bps, gauge, bps, "The rate of the link toward the peer, as found or as pinned.") \
+  X(modem_queue_us, gauge, microseconds, "How long the last echoed report waited on its way to the peer.") \
   X(code_generation, gauge, packets, "The size of a generation now, or 0 while there is no code.") \
   X(code_repair, gauge, packets, "The repair for a generation now, or 0 while there is no code.") \
   X(estimated_loss_ppm, gauge, ppm, "The loss that the code is chosen for.") \

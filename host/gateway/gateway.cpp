@@ -2,17 +2,22 @@
 
 #include <algorithm>
 
-#include "gateway/reports.hpp"
 #include "gateway/udp_frames.hpp"
 
 namespace burette::host {
+namespace {
+
+// It knows nothing of its own link, so it takes some care of it.
+constexpr Wishes kWishesInAnswer{0, 0, kUsualIntervalUs, 25'000};
+
+}  // namespace
 
 Gateway::Gateway(const GatewaySettings& settings, Framing& framing)
     : framing_(framing),
       encoder_(codec::make_encoder(settings.encoder, encoded_)),
       decoder_(codec::make_decoder(settings.decoder, decoded_)),
       own_delivery_(settings.decoder),
-      governor_(settings.first_serial) {}
+      exchange_(settings.first_serial) {}
 
 void Gateway::send(const Frame& frame) {
   regulator_ ? regulator_->push(frame) : encoder_->push(ip_packet_of(frame), frame.time_ns);
@@ -29,14 +34,15 @@ void Gateway::release(const Frame& frame, bool is_coded) {
   if (!framing_.transmit_bare(frame, is_coded)) {
     return encoder_->push(ip_packet_of(frame), frame.time_ns);
   }
-  governor_.count_sent();
+  exchange_.count_sent(ip_packet_of(frame).size());
   if (regulator_) regulator_->count_sent(ip_packet_of(frame).size(), frame.time_ns);
 }
 
-void Gateway::send_report(Nanos now_ns) {
-  if (const std::optional<std::uint32_t> number = framing_.next_report_number()) {
-    send_control(ReportPacket(governor_.report(now_ns), *number).bytes(), now_ns);
-  }
+bool Gateway::send_report(const Wishes& wishes, bool is_long, Nanos now_ns) {
+  const std::optional<std::uint32_t> number = framing_.next_report_number();
+  if (!number) return false;
+  send_control(ReportPacket(exchange_.write(wishes, is_long, now_ns), *number).bytes(), now_ns);
+  return true;
 }
 
 // In this order, the titrator's times never decrease.
@@ -63,7 +69,7 @@ void Gateway::transmit(std::span<const std::uint8_t> packet, Nanos time_ns) {
   if (bytes == 0) return;
   if (regulator_) regulator_->count_sent(bytes, time_ns);
   // The peer's framing keeps keepalives to itself.
-  if (packet.size() > codec::kHeaderBytes) governor_.count_sent();
+  if (packet.size() > codec::kHeaderBytes) exchange_.count_sent(packet.size());
 }
 
 void Gateway::advance_sending(Nanos now_ns) {
@@ -78,24 +84,34 @@ Nanos Gateway::next_sending_ns() const {
 
 Nanos Gateway::next_report_ns() const { return regulator_ ? regulator_->next_report_ns() : kNever; }
 
+void Gateway::tell_rate(std::uint64_t rate_bps, Nanos now_ns) {
+  if (regulator_) regulator_->tell(rate_bps, now_ns);
+}
+
 void Gateway::forgo_until(Nanos time_ns) {
   if (regulator_) regulator_->forgo_until(time_ns);
 }
 
 void Gateway::receive(std::span<const std::uint8_t> packet, Nanos now_ns) {
-  const std::optional<codec::Report> report = read_report(packet);
+  const std::optional<Report> report = read_report(packet);
   if (!report) decoder_->push(packet, now_ns);
   // A forged report would pass for one of the peer's packets, and so hide a loss.
-  if (!report || hear(*report, now_ns) || framing_.authenticates()) governor_.count_received();
+  if (!report || hear(*report, now_ns) || framing_.authenticates()) {
+    exchange_.count_received(packet.size());
+  }
 }
 
-// An end in another mode answers too, and delivers as it is asked to.
-bool Gateway::hear(const codec::Report& report, Nanos now_ns) {
-  if (!governor_.hear(report, now_ns)) return false;
-  if (report.wait_us == 0) return true;
-  decoder_->change(codec::Governor::delivery(report), now_ns);
+// An end in another mode answers too, in kind, and delivers as it is asked to.
+bool Gateway::hear(const Report& report, Nanos now_ns) {
+  const auto [is_believed, echo] = exchange_.hear(report, now_ns);
+  if (!is_believed) return false;
+  const Wishes& wishes = report.wishes;
+  if (regulator_) regulator_->hear(wishes);
+  if (regulator_ && echo) regulator_->hear(*echo, now_ns);
+  if (wishes.wait_us == 0) return true;
+  decoder_->change(codec::Governor::delivery(wishes.wait_us, wishes.pace_kbps), now_ns);
   count_.peer_sets_delivery = 1;
-  if (!regulator_) send_report(now_ns);
+  if (!regulator_) send_report(kWishesInAnswer, report.is_long, now_ns);
   return true;
 }
 
@@ -119,7 +135,7 @@ void Gateway::titrate(RtlBlock* titrator, Nanos now_ns) {
 }
 
 void Gateway::regulate(const RegulatorSettings& settings, RtlBlock& titrator, Nanos now_ns) {
-  if (!regulator_) regulator_.emplace(governor_, *encoder_, static_cast<Regulator::Owner&>(*this));
+  if (!regulator_) regulator_.emplace(*encoder_, static_cast<Regulator::Owner&>(*this));
   regulator_->set(settings, titrator, now_ns);
 }
 
@@ -129,6 +145,14 @@ void Gateway::forget_peer(Nanos now_ns) {
   decoder_.reset();
   decoder_ = codec::make_decoder(own_delivery_, decoded_);
   count_.peer_sets_delivery = 0;
+  exchange_.forget_peer();
+}
+
+Counters Gateway::governor_counters() const {
+  if (!regulator_) return {};
+  codec::GovernorCounters counters = regulator_->counters();
+  exchange_.add_counters(counters);
+  return named(counters);
 }
 
 Counters Gateway::decoder_counters() const {
@@ -142,7 +166,7 @@ Counters Gateway::decoder_counters() const {
 std::map<std::string, Counters> Gateway::counters() const {
   return {{"encoder", encoder_->counters()},
           {"decoder", decoder_counters()},
-          {"governor", regulator_ ? named(governor_.counters()) : Counters{}},
+          {"governor", governor_counters()},
           {"gateway", named(count_)}};
 }
 

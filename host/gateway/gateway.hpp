@@ -3,7 +3,7 @@
 //
 //   adaptive:    send -> titrator -> encoder ---------------> framing
 //   otherwise:   send -------------> encoder -> (titrator) -> framing
-//                framing <- decoder <- receive, and reports go to the governor
+//                framing <- decoder <- receive, and reports go to the regulator
 //
 // Its two halves may be advanced apart. While it adapts, the sending half depends on what the
 // other has received only at `next_report_ns`.
@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 
+#include "gateway/exchange.hpp"
 #include "gateway/regulator.hpp"
 #include "lib/counters.hpp"
 
@@ -57,11 +58,13 @@ class Gateway final : private Regulator::Owner {
   void advance_sending(Nanos now_ns);
   [[nodiscard]] Nanos next_sending_ns() const;
   [[nodiscard]] Nanos next_report_ns() const;
+  // The link's true rate, for an experiment in which a pinned gateway is told it.
+  void tell_rate(std::uint64_t rate_bps, Nanos now_ns);
   // For a host that has woken late: in adaptive mode, the link's time before this is not made up.
   void forgo_until(Nanos time_ns);
 
   void receive(std::span<const std::uint8_t> packet, Nanos now_ns);
-  void count_bare_arrival() { governor_.count_received(); }
+  void count_bare_arrival(std::size_t ip_bytes) { exchange_.count_received(ip_bytes); }
   void advance_receiving(Nanos now_ns) { decoder_->advance(now_ns); }
   [[nodiscard]] Nanos next_receiving_ns() const { return decoder_->next_event_ns(); }
 
@@ -91,13 +94,14 @@ class Gateway final : private Regulator::Owner {
   };
 
   void release(const Frame& frame, bool is_coded) override;
-  void send_report(Nanos now_ns) override;
+  bool send_report(const Wishes& wishes, bool is_long, Nanos now_ns) override;
   void take_encoded(std::span<std::uint8_t> packet, Nanos time_ns);
   void take_titrated(const Frame& frame);
   void take_decoded(std::span<std::uint8_t> packet, Nanos time_ns);
   void transmit(std::span<const std::uint8_t> packet, Nanos time_ns);
-  bool hear(const codec::Report& report, Nanos now_ns);
+  bool hear(const Report& report, Nanos now_ns);
   [[nodiscard]] Counters decoder_counters() const;
+  [[nodiscard]] Counters governor_counters() const;
 
   Framing& framing_;
   PacketOutlet<&Gateway::take_encoded> encoded_{*this};
@@ -108,7 +112,7 @@ class Gateway final : private Regulator::Owner {
   std::unique_ptr<codec::HostDecoder> decoder_;
   codec::DecoderSettings own_delivery_;
   Counters earlier_decoders_;
-  codec::Governor governor_;
+  Exchange exchange_;
   std::optional<Regulator> regulator_;
   RtlBlock* titrator_ = nullptr;  // under the published rule
   GatewayCounters count_{};

@@ -25,7 +25,13 @@ inline codec::DecoderSettings decoder_settings(const Request& request) {
 }
 
 inline RegulatorSettings regulator_settings(const Request& request) {
-  return {request.number("rate_bps"), request.number<std::uint32_t>("overhead_bytes")};
+  RegulatorSettings settings{
+      {request.number("rate_bps"), request.number("ceiling_bps")},
+      request.number<std::uint32_t>("overhead_bytes"),
+      {request.numbers("ladder_rates_bps"), request.numbers("ladder_addresses"),
+       request.numbers("ladder_values")}};
+  if (settings.rate == RateSettings{}) throw std::invalid_argument("a pinned rate cannot be 0");
+  return settings;
 }
 
 inline GatewaySettings gateway_settings(const Request& request) {

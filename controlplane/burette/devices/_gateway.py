@@ -32,20 +32,23 @@ def titrator_config(scenario: GatewaySettings, direction: Direction) -> Titrator
     )
 
 
-def adaptive_config(scenario: GatewaySettings, direction: Direction) -> TitratorConfig:
-    """Every size follows from the rate and the round trip."""
+def adaptive_config(
+    scenario: GatewaySettings, direction: Direction, rate_bps: float | None = None
+) -> TitratorConfig:
+    """Every size follows from the round trip and the rate, which by default is the direction's."""
+    rate = rate_bps or direction.rate
     packet_bytes = direction.full_packet_bytes
     longest_bytes = MAX_FRAME_BYTES + direction.overhead
 
     def size(seconds: float, least_packets: int = 3) -> int:
-        return max(round(direction.rate / 8 * seconds), least_packets * packet_bytes)
+        return max(round(rate / 8 * seconds), least_packets * packet_bytes)
 
     residual_bytes = min(size(_RESIDUAL_S, 1), 3 * packet_bytes)
     level_bytes = residual_bytes + size(scenario.adaptive.buffer)
     horizon_bytes = min(size(scenario._adaptive_window), _MOST_HORIZON_BYTES)
-    window_s = 8 * horizon_bytes / direction.rate
+    window_s = 8 * horizon_bytes / rate
     return TitratorConfig(
-        rate_bps=direction.rate,
+        rate_bps=rate,
         # Marked packets may pass the level by a quarter of the horizon.
         shock_absorber_bytes=level_bytes + horizon_bytes * 5 // 4 + longest_bytes,
         residual_bytes=residual_bytes,

@@ -33,9 +33,14 @@ class Code:
 
 @dataclass(frozen=True)
 class Regulation:
-    rate_bps: int
+    rate_bps: int  # to start with; 0 if it is unknown
     overhead_bytes: int
     pause_address: int = field(default_factory=pause_address)  # the regulator knows it itself
+    ceiling_bps: int = 0  # 0 pins the rate
+    # The titrator's registers for each of some rising rates. With none, they stay as they are.
+    ladder_rates_bps: tuple[int, ...] = ()
+    ladder_addresses: tuple[int, ...] = ()
+    ladder_values: tuple[int, ...] = ()
 
 
 def fresh_numbering(first_generation: int | None = None) -> dict[str, int]:

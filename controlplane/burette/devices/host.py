@@ -151,6 +151,15 @@ class Host(NativeProgram):
     def play(self, block: str, start_ns: int, period_ns: int = 0) -> None:
         self.call("play", stage=block, start_ns=start_ns, period_ns=period_ns)
 
+    def schedule_rates(self, sender: str, steps: Iterable[tuple[int, int]]) -> None:
+        """For a gateway that is told the rate. Each step is an offset in nanoseconds and a rate."""
+        remaining = iter(steps)
+        while batch := list(islice(remaining, _WRITES_IN_A_REQUEST)):
+            self.call("schedule_rates", stage=sender, steps=list(chain(*batch)))
+
+    def play_rates(self, sender: str, start_ns: int, period_ns: int = 0) -> None:
+        self.call("play_rates", stage=sender, start_ns=start_ns, period_ns=period_ns)
+
     def start(self, slack_ns: int, patience_ns: int) -> bool:
         """Goes live, as event_loop.hpp describes. True if the host got real-time priority."""
         reply = self.numbers("start", slack_ns=slack_ns, patience_ns=patience_ns)

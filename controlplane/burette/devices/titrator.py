@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import log
+from itertools import pairwise
+from math import isclose, log
 
 from burette.devices.registers import (
     ANY_PACKING,
@@ -18,6 +19,7 @@ from burette.devices.registers import (
 
 _TICKS_PER_HALVING = 8
 _GROWING_RESERVE_ADDRESS = 0x78
+_FLOW_METERS = ("tick_rate", "sparse_flow_limit", "subscribers")  # which register map 1 lacks
 
 
 @dataclass(frozen=True)
@@ -104,33 +106,14 @@ class Titrator:
 
     def change(self, config: TitratorConfig) -> None:
         registers = self._registers
+        values = _staged(config)
         if self._has_first_map():
             config = _for_ranks(config)
             self._bus.write(_GROWING_RESERVE_ADDRESS, config.growing_reserve_bytes)
-        else:
-            meter = {
-                "tick_rate": _tick_rate(config),
-                "sparse_flow_limit": config.sparse_flow_bytes,
-                "subscribers": int(config.subscribers_send),
-            }
-            registers.write(self._bus, meter)
+            values = {name: n for name, n in _staged(config).items() if name not in _FLOW_METERS}
+        pacing = {"byte_time": byte_time(config.rate_bps)}
         registers.write(
-            self._bus,
-            {
-                "byte_time": byte_time(config.rate_bps),
-                "timeout_ns": config.timeout_ns,
-                "shock_absorber_limit": config.shock_absorber_bytes,
-                "redundancy_limit": config.redundancy_bytes,
-                "residual_limit": config.residual_bytes,
-                "margin": config.margin,
-                "udp_port": config.udp_port,
-                "spill_level": config.spill_level_bytes,
-                "express_level": config.express_level_bytes,
-                "light_flow_limit": config.light_flow_bytes,
-                "burst_level": config.burst_level_bytes,
-                "horizon": config.horizon_bytes,
-                "control": registers.pack("control", apply=1),
-            },
+            self._bus, values | pacing | {"control": registers.pack("control", apply=1)}
         )
 
     def counters(self) -> dict[str, int]:
@@ -138,6 +121,36 @@ class Titrator:
 
     def _has_first_map(self) -> bool:
         return self._registers.read(self._bus, ["map_version"])["map_version"] == 1
+
+
+def _staged(config: TitratorConfig) -> dict[str, int]:
+    """All but the rate."""
+    return {
+        "tick_rate": _tick_rate(config),
+        "sparse_flow_limit": config.sparse_flow_bytes,
+        "subscribers": int(config.subscribers_send),
+        "timeout_ns": config.timeout_ns,
+        "shock_absorber_limit": config.shock_absorber_bytes,
+        "redundancy_limit": config.redundancy_bytes,
+        "residual_limit": config.residual_bytes,
+        "margin": config.margin,
+        "udp_port": config.udp_port,
+        "spill_level": config.spill_level_bytes,
+        "express_level": config.express_level_bytes,
+        "light_flow_limit": config.light_flow_bytes,
+        "burst_level": config.burst_level_bytes,
+        "horizon": config.horizon_bytes,
+    }
+
+
+def _ladder(configs: Sequence[TitratorConfig]) -> list[dict[int, int]]:
+    """For each of some rising rates, the registers that a regulator writes, by address."""
+    rungs = [_staged(config) for config in configs]
+    # A new tick rate makes the flow meter forget, so mere rounding must not change it.
+    for higher, lower in pairwise(reversed(rungs)):
+        if isclose(lower["tick_rate"], higher["tick_rate"], rel_tol=0.01):
+            lower["tick_rate"] = higher["tick_rate"]
+    return [dict(register_map("titrator").writes(rung)) for rung in rungs]
 
 
 def _tick_rate(config: TitratorConfig) -> int:

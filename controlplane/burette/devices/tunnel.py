@@ -73,11 +73,12 @@ class TunnelProgram(NativeProgram):
         """
         old = self._titration
         if config and old and config.fits(old):
-            self._titrator.change(config)
+            if not (regulation and regulation.ladder_rates_bps):  # or the regulator writes them
+                self._titrator.change(config)
         else:
             last = self._titrator.counters() if old else {}
-            # In adaptive mode the sizes follow the rate, which may well rise.
-            roomy = config.doubled() if config and regulation else config
+            # In adaptive mode the sizes follow the given rate, which may well be raised.
+            roomy = config.doubled() if config and regulation and regulation.rate_bps else config
             if config and roomy:
                 check_available("The titrator", roomy.memory_bytes)
                 self.call("prepare_titrator", memory_bytes=roomy.memory_bytes)

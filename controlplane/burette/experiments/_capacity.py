@@ -45,8 +45,9 @@ class Capacity:
 
 
 def rate_warnings(scenario: Scenario, mode: Mode) -> list[str]:
-    """A queue in front of the link keeps to link.rate, whatever a trace or schedule does."""
-    if not (mode.titrates or mode.adapts or Stage.QDISC in mode.row.stages):
+    """Only a gateway follows a trace or a schedule. Any other queue keeps to link.rate."""
+    is_pinned = mode.adapts and scenario.adaptive.rate == "pinned"
+    if not (mode.titrates or is_pinned or Stage.QDISC in mode.row.stages):
         return []
     warnings = []
     for key, direction in (("link", scenario.link), ("link.up", scenario.link.up)):

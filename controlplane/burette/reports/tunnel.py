@@ -4,7 +4,6 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from burette.devices._counters import declarations
 from burette.tunnel.end import Status, describe
 
 # Each row's counters of packets and bytes, without their endings.
@@ -21,6 +20,7 @@ _EVENTS = {
     "spilled": "titrator.spilled_packets",
     "marked": "titrator.marked_packets",
     "lost on the way out": "governor.lost_packets",
+    "of those, with no code": "governor.unprotected_losses",
     "recovered": "decoder.recovered_packets",
     "lost beyond repair": "decoder.unrecovered_packets",
     "handshakes": "channel.handshakes",
@@ -47,11 +47,10 @@ def status_view(status: Status, earlier: Status | None) -> Group:
 
     for label, stem in _TRAFFIC.items():
         add_row(label, f"{stem}_packets", f"{rate(f'{stem}_bytes') * 8 / 1e6:,.2f}")
-    parts = {name.partition(".")[0] for name in counters}  # not every mode has every part
     for label, name in _EVENTS.items():
         # The adaptive queue comes before the encoder, so it never sees repair.
         is_unseen = status["adaptive"] and name.startswith("titrator.repair")
-        if declarations()[name].part in parts and not is_unseen:
+        if name in counters and not is_unseen:
             add_row(label, name)
     for name, count in counters.items():
         if "dropped" in name and count and not name.endswith("_bytes"):
@@ -61,4 +60,21 @@ def status_view(status: Status, earlier: Status | None) -> Group:
     state = "up" if status["up"] else "down"
     peer = status["peer"] or "not known yet"
     heading = f"{status['interface']} is {state}: peer {peer}, MTU {status['mtu_bytes']}, {code}"
-    return Group(Text(heading, style="bold" if status["up"] else "bold red"), table)
+    title = Text(heading, style="bold" if status["up"] else "bold red")
+    return Group(title, *_outlook(counters), table)
+
+
+def _outlook(counters: dict[str, int]) -> list[Text]:
+    """Only an adaptive end knows it, and a tunnel that an older release runs knows less."""
+    if "governor.measured_loss_ppm" not in counters:
+        return []
+    loss, queue_us, rtt_us = (
+        counters[f"governor.{name}"]
+        for name in ("measured_loss_ppm", "modem_queue_us", "estimated_rtt_us")
+    )
+    return [
+        Text(
+            f"Toward the peer: {loss / 1e6:.2%} loss, {queue_us / 1e3:.0f} ms in the modem's "
+            f"queue, a round trip of {rtt_us / 1e3:.0f} ms"
+        )
+    ]

@@ -33,6 +33,8 @@ class Titrator(Section):
 
 
 class Adaptive(Section):
+    # What the gateway knows of the link's rate. Only an experiment can tell it at every moment.
+    rate: Annotated[Literal["ceiling", "unknown", "pinned", "told"], AnyCase] = "ceiling"
     buffer: Annotated[float, Quantity(TIME, "1 ms", "1 s")] = 0.09
     timeout: Delay = 0.6
     window: Annotated[float, Quantity(TIME, "10 ms", "2 s")] | None = None

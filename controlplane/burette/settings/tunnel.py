@@ -54,6 +54,15 @@ def is_read(key: str) -> bool:
     return key.partition(".")[0] in TunnelSettings.model_fields
 
 
+def _check_knowledge(knowledge: str, has_rate: bool) -> None:
+    if knowledge == "told":
+        raise BuretteError(
+            'adaptive.rate = "told" is for experiments. Use "ceiling", "unknown" or "pinned".'
+        )
+    if knowledge == "pinned" and not has_rate:
+        raise BuretteError('adaptive.rate = "pinned" needs the rate, such as link.rate=16Mb/s.')
+
+
 def load_end(
     source: str | None,
     overrides: Sequence[str],
@@ -76,11 +85,13 @@ def load_end(
         settings = validated(TunnelSettings, queue | given, origin)
         settings.check_size()
         link = settings.link
+        if mode and mode.adapts:
+            _check_knowledge(settings.adaptive.rate, has_rate)
         if island:
             return EndSettings(settings, link.up, link, titrates, down and up, mode)
         return EndSettings(settings, link, link.up, titrates, up, mode)
 
-    if titrates and not has_rate:
+    if mode and mode.titrates and not has_rate:
         raise BuretteError(f"--mode {mode} needs the rate, such as --set link.rate=16Mb/s.")
     # A running titrator takes a new rate without a hitch, but not a new queue.
     if before and before.titrates:

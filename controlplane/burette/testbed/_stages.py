@@ -5,11 +5,14 @@ from collections.abc import Callable
 from ipaddress import IPv4Address
 
 from burette.devices import _gateway
+from burette.devices._regulation import regulated
 from burette.devices.code import Code
 from burette.devices.host import Host, Outer
 from burette.devices.tunnel import sealing_arguments
 from burette.settings.addresses import SocketAddress
 from burette.settings.keys import KEY_BYTES
+from burette.settings.limits import MOST_RATE_BPS
+from burette.settings.link import Direction
 from burette.settings.modes import Mode, Stage
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
@@ -25,13 +28,22 @@ _ENDS = {"down": "world", "up": "island"}
 _Pair = tuple[list[str], list[str]]  # the stages before the link, and those behind it
 
 
+def _limited(rate_bps: float | None) -> float:
+    return MOST_RATE_BPS if rate_bps is None else rate_bps
+
+
+def _peak_bps(direction: Direction) -> float:
+    return max(_limited(conditions.rate) for conditions in direction.all_conditions)
+
+
 class SatelliteLeg:
     def __init__(self, host: Host, scenario: Scenario, mode: Mode, has_switch: bool) -> None:
         self.inner_stages: list[str] = []  # in no path, as a gateway drives them
-        self.periods_ns: dict[str, int] = {}  # of each link's timetable
         self._host, self._scenario, self._mode = host, scenario, mode
         self._key = secrets.token_bytes(KEY_BYTES)
         self._sealed_ways: list[str] = []
+        self._linked_ways: list[str] = []
+        self._told_ways: list[str] = []
         self._builders: dict[Stage, Callable[[str], _Pair]] = {
             Stage.PROXY: self._elsewhere,
             Stage.QDISC: self._elsewhere,
@@ -46,6 +58,8 @@ class SatelliteLeg:
             for way in scenario.directions:
                 senders[stage](way)
                 self.inner_stages.append(f"{way}.titrator")
+                if scenario.adaptive.rate == "told":
+                    self._tell_rates(way)
 
     def build(self, way: str) -> list[str]:
         """Creates the stages of one direction, and names them in order."""
@@ -54,6 +68,13 @@ class SatelliteLeg:
             before, behind = self._builders[stage](way)
             row = [*before, *row, *behind]
         return row
+
+    def start_timetables(self, start_ns: int) -> None:
+        periods_ns = {way: d.timetable.period_ns for way, d in self._scenario.directions.items()}
+        for way in self._linked_ways:
+            self._host.play(f"{way}.link", start_ns, periods_ns[way])
+        for way in self._told_ways:
+            self._host.play_rates(f"{way}.encoder", start_ns, periods_ns[way])
 
     def tunnel_counters(self) -> dict[str, dict[str, int]]:
         """By end and part, such as "world.channel"."""
@@ -74,7 +95,7 @@ class SatelliteLeg:
         configs = {c: blocks.link_config(direction, seed, c) for c in direction.all_conditions}
         self._host.add_link(name, configs[direction.nominal], list(configs.values()))
         self._host.schedule(name, blocks.timetable_writes(direction, configs))
-        self.periods_ns[name] = direction.timetable.period_ns
+        self._linked_ways.append(way)
         return name
 
     def _elsewhere(self, way: str) -> _Pair:
@@ -98,15 +119,16 @@ class SatelliteLeg:
 
     def _bare_sender(self, way: str) -> None:
         direction, titrator = self._scenario.directions[way], f"{way}.titrator"
-        self._host.add_titrator(titrator, _gateway.adaptive_config(self._scenario, direction))
-        regulation = _gateway.regulation(direction)
+        config, regulation = regulated(self._scenario, direction, _peak_bps(direction))
+        self._host.add_titrator(titrator, config)
         self._host.add_adaptive_sender(
             f"{way}.encoder", titrator, regulation, self._code(way), self._outer(way)
         )
 
     def _sealed_sender(self, way: str) -> None:
         scenario, outer, titrator = self._scenario, self._outer(way), f"{way}.titrator"
-        config, regulation = adaptive_titration(scenario, scenario.directions[way], ip_version=4)
+        direction = scenario.directions[way]
+        config, regulation = adaptive_titration(scenario, direction, 4, _peak_bps(direction))
         self._host.add_titrator(titrator, config)
         sealing = sealing_arguments(
             self._key,
@@ -118,6 +140,12 @@ class SatelliteLeg:
         )
         self._host.add_tunnel_sender(f"{way}.encoder", titrator, regulation, sealing, outer)
         self._sealed_ways.append(way)
+
+    def _tell_rates(self, way: str) -> None:
+        steps = self._scenario.directions[way].timetable.steps
+        rates = ((offset_ns, round(_limited(each.rate))) for offset_ns, each in steps)
+        self._host.schedule_rates(f"{way}.encoder", rates)
+        self._told_ways.append(way)
 
     def _code(self, way: str) -> Code:
         return _gateway.code(self._scenario.coding, self._scenario.directions[way])

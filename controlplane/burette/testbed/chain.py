@@ -130,9 +130,7 @@ class Chain:
 
     def start_timetables(self, start_ns: int | None = None) -> None:
         """Until then, by default now, each link keeps its nominal settings."""
-        start_ns = time.monotonic_ns() if start_ns is None else start_ns
-        for name, period_ns in self._leg.periods_ns.items():
-            self.host.play(name, start_ns, period_ns)
+        self._leg.start_timetables(time.monotonic_ns() if start_ns is None else start_ns)
 
     def counters(self) -> Counters:
         stages = {name: self.host.stage_counters(name) for name in self._stages}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from burette.devices import _gateway
+from burette.devices._regulation import regulated
 from burette.devices.code import Code, Regulation
 from burette.devices.titrator import TitratorConfig
 from burette.devices.tunnel import TAG_BYTES, TITRATED_PORT
@@ -41,17 +42,17 @@ def titration(
 
 
 def adaptive_titration(
-    settings: GatewaySettings, outgoing: Direction, ip_version: int
+    settings: GatewaySettings, outgoing: Direction, ip_version: int, peak_bps: float | None = None
 ) -> tuple[TitratorConfig, Regulation]:
-    """The titrator sees inner packets. No port is 0, so it takes none of them for coded."""
+    """The ceiling is `peak_bps`, or else the direction's rate, if it has one."""
     envelope_bytes = _envelope_bytes(ip_version)
-    config = replace(
-        _gateway.adaptive_config(settings, outgoing),
-        udp_port=0,
-        margin=0,
-        overhead_bytes=outgoing.overhead + envelope_bytes + _SOURCE_HEADER_BYTES,
-    )
-    return config, _gateway.regulation(outgoing, envelope_bytes)
+    overhead_bytes = outgoing.overhead + envelope_bytes + _SOURCE_HEADER_BYTES
+
+    def framed(config: TitratorConfig) -> TitratorConfig:
+        """The titrator sees inner packets. No port is 0, so it takes none of them for coded."""
+        return replace(config, udp_port=0, margin=0, overhead_bytes=overhead_bytes)
+
+    return regulated(settings, outgoing, peak_bps or outgoing.rate, envelope_bytes, framed)
 
 
 def _envelope_bytes(ip_version: int) -> int:

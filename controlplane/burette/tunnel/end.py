@@ -53,7 +53,9 @@ class Status(TypedDict):
 def describe(adaptive: bool, generation: int, repair: int, rate_bps: float | None) -> str:
     code = f"code {generation}+{repair}" if generation else "no code"
     kind = "adaptive" if adaptive else "titrated"
-    return f"{code}, {kind} at {RATE.format(rate_bps)}" if rate_bps else f"{code}, not titrated"
+    if not rate_bps:
+        return f"{code}, not titrated"
+    return f"{code}, {kind} at {RATE.format(float(f'{rate_bps:.3g}') if adaptive else rate_bps)}"
 
 
 @contextmanager
@@ -156,7 +158,7 @@ class End:
                 adaptive=settings.adapts,
                 generation=counters.get("governor.code_generation", coding.generation),
                 repair=counters.get("governor.code_repair", coding.repair),
-                rate_bps=settings.paced_bps,
+                rate_bps=counters.get("governor.estimated_rate_bps", settings.paced_bps),
                 uptime_s=time.monotonic() - self._started_s,
                 counters=dict(sorted(counters.items())),
             )
@@ -164,7 +166,10 @@ class End:
     def _summary(self) -> str:
         settings, coding = self._settings, self._settings.scenario.coding
         if settings.adapts:
-            return f"adaptive mode at {RATE.format(settings.outgoing.rate)}"
+            knowledge, rate_bps = settings.scenario.adaptive.rate, settings.paced_bps
+            if knowledge == "unknown" or not rate_bps:
+                return "adaptive mode at the rate that it finds"
+            return f"adaptive mode at {'up to ' * (knowledge != 'pinned')}{RATE.format(rate_bps)}"
         return describe(False, coding.generation, coding.repair, settings.paced_bps)
 
     def _idle(

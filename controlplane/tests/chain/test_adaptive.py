@@ -131,8 +131,8 @@ def test_an_outage_is_not_taken_for_loss(link, outage):
     assert link["encoder.code_repair"] == 0
 
 
-def test_the_overflow_of_a_modem_that_is_slower_than_set_brings_no_more_repair(link):
-    link = link('link.schedule=[{at = "3 s", rate = "14 Mb/s"}]')
+def test_the_overflow_of_a_modem_that_is_slower_than_pinned_brings_no_more_repair(link):
+    link = link('link.schedule=[{at = "3 s", rate = "14 Mb/s"}]', "adaptive.rate=pinned")
     link.run(8 * SECOND, load=1.1)
     assert link["encoder.overflowed_packets"] > 400
     assert link["encoder.code_repair"] <= 4

@@ -46,8 +46,11 @@ def test_each_slice_has_the_capacity_of_its_time_less_the_links_delay():
 
 
 def test_a_queue_that_is_paced_far_from_the_links_mean_rate_is_warned_of():
-    scenario = load_scenario("geo-16", [HALVES, "link.up.schedule=[]", "traffic.duration=4s"])
-    (warning,) = rate_warnings(scenario, Mode.TUNNEL)
+    halved = [HALVES, "link.up.schedule=[]", "traffic.duration=4s"]
+    scenario = load_scenario("geo-16", halved)
+    assert rate_warnings(scenario, Mode.TUNNEL) == []
+    pinned = load_scenario("geo-16", [*halved, "adaptive.rate=pinned"])
+    (warning,) = rate_warnings(pinned, Mode.TUNNEL)
     assert "link.rate = 16 Mb/s, but the schedule averages 10 Mb/s" in warning
     assert rate_warnings(scenario, Mode.PLAIN) == []
     assert len(rate_warnings(scenario, Mode.CAKE)) == 1

@@ -84,7 +84,7 @@ def test_an_adaptive_end_learns_from_released_reports_and_echoes_them_alike(rele
     """How much repair it sends is its own choice, which may improve, and so is not compared."""
 
     def reports(packets):
-        return [struct.unpack("!7I", report[8:]) for report in only(packets, REPORT)]
+        return [struct.unpack_from("!7I", report, 8) for report in only(packets, REPORT)]
 
     def echoes(packets):
         return {words[1]: words[2:4] for words in reports(packets) if words[1]}

@@ -115,7 +115,15 @@ def test_a_host_that_is_always_a_little_late_still_fills_the_link(link):
     assert sent_bits / 2 == pytest.approx(4e6, rel=0.01)
 
 
-@pytest.mark.parametrize(("mode", "cause"), [(Mode.ADAPTIVE, "link.rate"), (Mode.PEP, "no mode")])
-def test_a_mode_that_cannot_run_is_refused(mode, cause):
+@pytest.mark.parametrize(
+    ("mode", "overrides", "cause"),
+    [
+        (Mode.TITRATED, [], "link.rate"),
+        (Mode.ADAPTIVE, ["adaptive.rate=pinned"], "link.rate"),
+        (Mode.ADAPTIVE, [RATE, "adaptive.rate=told"], "for experiments"),
+        (Mode.PEP, [], "no mode"),
+    ],
+)
+def test_a_mode_that_cannot_run_is_refused(mode, overrides, cause):
     with pytest.raises(BuretteError, match=cause):
-        load_end(None, [], island=False, mode=mode)
+        load_end(None, overrides, island=False, mode=mode)

@@ -78,7 +78,7 @@ def test_a_key_with_no_effect_is_named_at_the_start(link):
     link.island.mode = Mode.ADAPTIVE
     link.island.start(RATE, "coding.repair=12", peer=WORLD)
     assert link.island.log[1:] == [
-        "coding.repair has no effect on a tunnel with adaptive mode at 4 Mb/s."
+        "coding.repair has no effect on a tunnel with adaptive mode at up to 4 Mb/s."
     ]
 
 

@@ -42,6 +42,7 @@ class VirtualEnd:
         self.program, self.next_ns, self.mode = None, None, None
         self.delivered, self.delivery_times = [], []
         self.log = []
+        self.modem_free_ns = 0
         self.sent = []  # time, destination, datagram
 
     def start(self, *overrides, peer=None, key=KEY):
@@ -108,6 +109,7 @@ class VirtualLink:
     def __init__(self):
         self.now_ns = 1000 * SECOND
         self.delay_ns = 300 * MS
+        self.rate_bps = None
         self.loses = lambda sender, datagram: False
         self.world, self.island = VirtualEnd(self, WORLD), VirtualEnd(self, ISLAND)
         self._in_flight, self._order = [], count()
@@ -120,8 +122,16 @@ class VirtualLink:
 
     def carry(self, sender, destination, datagram):
         if not self.loses(sender, datagram):
-            due = (self.now_ns + self.delay_ns, next(self._order))
+            due = (self._serve(sender, datagram) + self.delay_ns, next(self._order))
             heapq.heappush(self._in_flight, (*due, sender.address, destination, datagram))
+
+    def _serve(self, sender, datagram):
+        """When it leaves a modem whose queue has no limit."""
+        if not self.rate_bps:
+            return self.now_ns
+        slot_ns = round(8 * (28 + len(datagram)) * SECOND / self.rate_bps)
+        sender.modem_free_ns = max(sender.modem_free_ns, self.now_ns) + slot_ns
+        return sender.modem_free_ns
 
     def run(self, duration_ns):
         until_ns = self.now_ns + duration_ns

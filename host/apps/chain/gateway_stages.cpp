@@ -4,6 +4,31 @@
 
 namespace burette::host {
 
+void GatewaySender::play_rates(Nanos start_ns, Nanos period_ns) {
+  rates_.play(std::max(start_ns, time_ns_), period_ns);
+}
+
+void GatewaySender::accept(const Frame& frame) {
+  tell_due(frame.time_ns);
+  send_frame(frame);
+}
+
+void GatewaySender::advance(Nanos now_ns) {
+  tell_due(now_ns);
+  gateway_->advance_sending(now_ns);
+}
+
+Nanos GatewaySender::next_event_ns() const {
+  return std::min(gateway_->next_sending_ns(), rates_.next_ns());
+}
+
+void GatewaySender::tell_due(Nanos now_ns) {
+  rates_.advance(now_ns, [this](std::uint64_t rate_bps, Nanos due_ns) {
+    gateway_->tell_rate(rate_bps, due_ns);
+  });
+  time_ns_ = now_ns;
+}
+
 Counters GatewaySender::counters() const {
   std::map<std::string, Counters> parts = gateway_->counters();
   return joined(parts["encoder"], parts["governor"]);
@@ -27,7 +52,7 @@ Counters GatewayReceiver::counters() const {
 }
 
 void GatewayReceiver::take_foreign(const Frame& frame) {
-  sender_.see_foreign();
+  sender_.see_foreign(frame);
   pass(frame);
 }
 
@@ -62,7 +87,7 @@ SealedSender::SealedSender(const tunnel::EndpointSettings& settings,
 }
 
 // A router would give the tunnel only IP packets that were sent to it.
-void SealedSender::accept(const Frame& frame) {
+void SealedSender::send_frame(const Frame& frame) {
   if (!is_ip(frame) || (frame.bytes[0] & 1) != 0) return pass(frame);
   note_neighbours(frame);
   endpoint_.from_inner(ip_packet_of(frame), frame.time_ns);

@@ -7,6 +7,7 @@
 #include "apps/chain/coding_stages.hpp"
 #include "gateway/gateway.hpp"
 #include "gateway/sealed/endpoint.hpp"
+#include "lib/stages/schedule.hpp"
 
 namespace burette::host {
 
@@ -14,16 +15,22 @@ class GatewaySender : public CodingStage {
  public:
   using CodingStage::CodingStage;
 
-  void advance(Nanos now_ns) override { gateway_->advance_sending(now_ns); }
-  [[nodiscard]] Nanos next_event_ns() const override { return gateway_->next_sending_ns(); }
+  // The link's true rates, for a gateway that is told them.
+  void schedule_rate(Nanos offset_ns, std::uint64_t rate_bps) { rates_.add(offset_ns, rate_bps); }
+  void play_rates(Nanos start_ns, Nanos period_ns);
+
+  void accept(const Frame& frame) final;
+  void advance(Nanos now_ns) override;
+  [[nodiscard]] Nanos next_event_ns() const override;
   [[nodiscard]] Nanos next_meeting_ns() const override { return gateway_->next_report_ns(); }
   [[nodiscard]] Counters counters() const final;
 
  protected:
   friend class GatewayReceiver;
 
+  virtual void send_frame(const Frame& frame) = 0;
   virtual void receive(std::span<const std::uint8_t> payload, Nanos time_ns) = 0;
-  virtual void see_foreign() {}
+  virtual void see_foreign(const Frame& /*frame*/) {}
 
   // Where to write a packet that is to be emitted. It has the codec's headroom.
   std::span<std::uint8_t> room(std::size_t bytes);
@@ -32,6 +39,10 @@ class GatewaySender : public CodingStage {
   Gateway* gateway_ = nullptr;
 
  private:
+  void tell_due(Nanos now_ns);
+
+  Schedule<std::uint64_t> rates_;
+  Nanos time_ns_ = 0;
   CodingStage* receiver_ = nullptr;
   std::array<std::uint8_t, codec::kHeadroomBytes + tunnel::kMaxPayloadBytes + tunnel::kTagBytes>
       buffer_{};
@@ -63,13 +74,14 @@ class BareSender final : public GatewaySender, private Framing {
   BareSender(const GatewaySettings& settings, const RegulatorSettings& regulation,
              RtlBlock& titrator, const OuterAddresses& outer);
 
-  void accept(const Frame& frame) override { own_gateway_.send(frame); }
-
  private:
+  void send_frame(const Frame& frame) override { own_gateway_.send(frame); }
   void receive(std::span<const std::uint8_t> payload, Nanos time_ns) override {
     own_gateway_.receive(payload, time_ns);
   }
-  void see_foreign() override { own_gateway_.count_bare_arrival(); }
+  void see_foreign(const Frame& frame) override {
+    own_gateway_.count_bare_arrival(ip_packet_of(frame).size());
+  }
 
   std::size_t transmit(std::span<const std::uint8_t> packet, Nanos time_ns) override;
   bool transmit_bare(const Frame& frame, bool needs_code) override;
@@ -93,7 +105,6 @@ class SealedSender final : public GatewaySender,
   SealedSender(const tunnel::EndpointSettings& settings, const RegulatorSettings& regulation,
                RtlBlock& titrator, const OuterAddresses& outer);
 
-  void accept(const Frame& frame) override;
   void advance(Nanos now_ns) override;
   [[nodiscard]] Nanos next_event_ns() const override;
   [[nodiscard]] Nanos next_meeting_ns() const override;
@@ -103,6 +114,7 @@ class SealedSender final : public GatewaySender,
  private:
   static constexpr Nanos kMeetingNs = 10'000'000;
 
+  void send_frame(const Frame& frame) override;
   void receive(std::span<const std::uint8_t> payload, Nanos time_ns) override;
 
   void deliver(tunnel::Bytes packet, Nanos time_ns) override;

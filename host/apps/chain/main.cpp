@@ -153,12 +153,23 @@ class Host {
       ScheduledBlock& scheduled = block(request);
       const std::vector<std::uint64_t> words = request.numbers("writes");
       for (std::size_t at = 0; at + 2 < words.size(); at += 3) {
-        scheduled.schedule({words[at], static_cast<std::uint32_t>(words[at + 1]),
-                            static_cast<std::uint32_t>(words[at + 2])});
+        scheduled.schedule(words[at], {static_cast<std::uint32_t>(words[at + 1]),
+                                       static_cast<std::uint32_t>(words[at + 2])});
       }
     });
     console_.on("play", [this](const Request& request, Reply&) {
       block(request).play(request.number("start_ns"), request.number("period_ns"));
+    });
+    console_.on("schedule_rates", [this](const Request& request, Reply&) {
+      auto& sender = stage<GatewaySender>(request.text("stage"));
+      const std::vector<std::uint64_t> words = request.numbers("steps");
+      for (std::size_t at = 0; at + 1 < words.size(); at += 2) {
+        sender.schedule_rate(words[at], words[at + 1]);
+      }
+    });
+    console_.on("play_rates", [this](const Request& request, Reply&) {
+      stage<GatewaySender>(request.text("stage"))
+          .play_rates(request.number("start_ns"), request.number("period_ns"));
     });
   }
 

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "lib/rtl/block.hpp"
-#include "lib/stages/stage.hpp"
+#include "lib/stages/schedule.hpp"
 
 namespace burette::host {
 
-struct TimedWrite {
-  Nanos offset_ns;
+struct Write {
   std::uint32_t address;
   std::uint32_t value;
 };
@@ -24,8 +22,7 @@ class ScheduledBlock final : public Stage {
   // At which its registers are read and written.
   [[nodiscard]] Nanos time_ns() const { return time_ns_; }
 
-  // Offsets never decrease. With a period, none exceeds it, and the writes repeat for ever.
-  void schedule(const TimedWrite& write) { writes_.push_back(write); }
+  void schedule(Nanos offset_ns, const Write& write) { writes_.add(offset_ns, write); }
   void play(Nanos start_ns, Nanos period_ns);
 
   void accept(const Frame& frame) override;
@@ -34,15 +31,11 @@ class ScheduledBlock final : public Stage {
 
  private:
   void forward(const Frame& frame) { emit(frame); }
-  [[nodiscard]] Nanos next_write_ns() const;
   void write_due(Nanos now_ns);
 
   std::unique_ptr<RtlBlock> block_;
   Outlet<ScheduledBlock, &ScheduledBlock::forward> outlet_{*this};
-  std::vector<TimedWrite> writes_;
-  std::size_t next_write_ = 0;
-  Nanos start_ns_ = kNever;
-  Nanos period_ns_ = 0;
+  Schedule<Write> writes_;
   Nanos time_ns_ = 0;
 };
 

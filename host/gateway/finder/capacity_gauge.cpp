@@ -1,0 +1,153 @@
+#include "gateway/finder/capacity_gauge.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace burette::finder {
+namespace {
+
+constexpr double kLeastBps = 32e3;
+constexpr double kLongestBusyS = 0.4;
+constexpr double kRecentS = 1;
+constexpr double kKnownS = 60;
+
+// All of a pulse had arrived when the report behind it did. So a late report only lowers this.
+double pulse_bound_bps(const Stretch& stretch, const QueueReading& queue) {
+  if (stretch.pulse_s == 0 || queue.path_shortened) return 0;
+  return (stretch.pulse_bits - (stretch.sent_bits - stretch.carried_bits)) /
+         (stretch.pulse_s + queue.after_s + queue.noise_s / 2);
+}
+
+bool is_near(double a, double b) { return std::abs(a - b) < 0.05 * b; }
+
+}  // namespace
+
+void CapacityGauge::start(double link_bps, double ceiling_bps, bool is_known) {
+  *this = {};
+  ceiling_bps_ = ceiling_bps;
+  set_link(link_bps);
+  verified_bps_ = settled_bps_ = link_bps_;
+  known_bps_ = is_known ? link_bps_ : 0;
+}
+
+bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, double usual_loss,
+                        double now_s) {
+  if (queue.is_verified) verified_bps_ = link_bps_;
+  if (queue.wrote_off) set_link(std::max(link_bps_, verified_bps_));
+  // A shorter path brings packets faster than the link has carried them.
+  const double least_s = std::max(stretch.arriving_s, stretch.sending_s - queue.before_s);
+  recent_bps_ = std::max(stretch.carried_bits / (least_s + queue.noise_s),
+                         recent_bps_ * std::exp(-stretch.arriving_s / kRecentS));
+
+  const bool is_busy = was_busy(stretch, queue);
+  spans_[span_count_++ % kSpans] = {stretch.carried_bits, stretch.arrived_bits, stretch.sending_s,
+                                    stretch.arriving_s, is_busy};
+  double pulse_bps = pulse_bound_bps(stretch, queue);
+  judge_pulse(stretch, pulse_bps, now_s);
+  if (is_busy) {
+    set_link(busy_bps(queue.noise_s));
+    known_bps_ = std::max(link_bps_, known_bps_ * std::exp(-stretch.arriving_s / kKnownS));
+    if (newest(1).is_busy && is_near(link_bps_, stretch.carried_bps())) {
+      settle(stretch.round_trip_s, now_s);
+    }
+  } else if (!is_outdated(stretch)) {
+    // Such a pulse is too weak to prove the last few percent.
+    const bool was_free = queue.after_s <= queue.noise_s && !stretch.lost_more;
+    if (stretch.pulse_met_ceiling && was_free && pulse_bps > 0.9 * link_bps_) {
+      pulse_bps = ceiling_bps_;
+    }
+    set_link(idle_bps(now_s < pulses_from_s_ ? 0 : pulse_bps, queue.noise_s, usual_loss));
+  }
+  return is_busy;
+}
+
+// The slower it would make the link, the more queue it takes to believe it.
+bool CapacityGauge::was_busy(const Stretch& stretch, const QueueReading& queue) const {
+  if (queue.wrote_off) return false;
+  if (queue.overflowed) return true;
+  const double carried_bps = std::max(stretch.carried_bps(), 1.0);
+  const bool began_idle = queue.before_s < 2 * queue.noise_s;
+  if (began_idle && pulse_bound_bps(stretch, queue) > 1.05 * carried_bps) return false;
+  const double sure_s =
+      1.5 * queue.noise_s + std::clamp(0.01 * (link_bps_ / carried_bps - 1), 0.0, 0.15);
+  const bool has_filled = stretch.rise_s() > queue.noise_s && stretch.pulse_s == 0;
+  return queue.after_s > sure_s && (queue.before_s > sure_s || has_filled);
+}
+
+// Over the longest time in which the rate can have been steady, given the noise.
+double CapacityGauge::busy_bps(double noise_s) const {
+  double bits = 0, seconds = 0, bps = link_bps_;
+  double least_bps = 0, most_bps = std::numeric_limits<double>::max();
+  for (unsigned back = 0; back < kSpans && newest(back).is_busy && seconds < kLongestBusyS;
+       ++back) {
+    bits += newest(back).carried_bits;
+    seconds += newest(back).arriving_s;
+    least_bps = std::max(least_bps, bits / (seconds + noise_s));
+    if (seconds > noise_s) most_bps = std::min(most_bps, bits / (seconds - noise_s));
+    if (least_bps > most_bps) break;
+    bps = seconds > 8 * noise_s ? bits / seconds : std::clamp(link_bps_, least_bps, most_bps);
+  }
+  // A stall or a change of path slows one stretch. A slower link slows the next as well.
+  const Span& earlier = newest(1);
+  const double floor_bps =
+      earlier.is_busy ? std::min(earlier.carried_bits / earlier.arriving_s, 0.9 * link_bps_)
+                      : link_bps_;
+  return std::min(std::max(bps, floor_bps), 1.25 * std::max(link_bps_, recent_bps_));
+}
+
+// A shaper's saved-up tokens let any pulse through. So beyond what the link is known to carry, a
+// pulse counts for a quarter more at first, and then as far as real traffic has borne it out.
+double CapacityGauge::idle_bps(double pulse_bps, double noise_s, double usual_loss) const {
+  double bits = 0, sending_s = 0, arriving_s = 0, bps = link_bps_, sustained_bps = 0;
+  for (unsigned back = 0; back < kSpans && arriving_s < std::max(0.2, 60 * noise_s); ++back) {
+    bits += newest(back).arrived_bits;
+    sending_s += newest(back).sending_s;
+    arriving_s += newest(back).arriving_s;
+    const double bound_bps = bits / std::max(arriving_s + noise_s, sending_s);
+    bps = std::max(bps, bound_bps);
+    if (arriving_s > 0.03) sustained_bps = std::max(sustained_bps, bound_bps / (1 - usual_loss));
+  }
+  const double credible_bps = std::max(known_bps_, 2 * sustained_bps - 0.75 * known_bps_);
+  return std::max(bps, std::min(pulse_bps, credible_bps));
+}
+
+// A pulse that finds no room and loses packets was too much for the modem's queue.
+void CapacityGauge::judge_pulse(const Stretch& stretch, double pulse_bps, double now_s) {
+  if (stretch.pulse_s == 0) return;
+  is_gaining_ = pulse_bps > 1.05 * link_bps_;
+  if (is_gaining_) return;
+  if (stretch.lost_more) return hold_pulses(stretch.round_trip_s, now_s);
+  patience_s_ *= 0.7;
+}
+
+void CapacityGauge::take_policed(double policed_bps, double round_trip_s, double now_s) {
+  set_link(std::min(policed_bps, link_bps_));
+  verified_bps_ = recent_bps_ = link_bps_;
+  spans_ = {};
+  policed_s_ = now_s;
+  settle(round_trip_s, now_s);
+}
+
+// A rise that ends at the very rate it began from was a shaper's burst.
+void CapacityGauge::settle(double round_trip_s, double now_s) {
+  if (!is_near(link_bps_, settled_bps_)) {
+    patience_s_ = pulses_from_s_ = 0;
+  } else if (peak_bps_ > 1.1 * link_bps_) {
+    known_bps_ = link_bps_;
+    hold_pulses(round_trip_s, now_s);
+  }
+  settled_bps_ = peak_bps_ = link_bps_;
+}
+
+void CapacityGauge::hold_pulses(double round_trip_s, double now_s) {
+  patience_s_ = std::clamp(2 * patience_s_, 2 * round_trip_s, 32 * round_trip_s);
+  pulses_from_s_ = now_s + patience_s_;
+}
+
+void CapacityGauge::set_link(double link_bps) {
+  link_bps_ = std::min(std::max(link_bps, kLeastBps), ceiling_bps_);
+  peak_bps_ = std::max(peak_bps_, link_bps_);
+}
+
+}  // namespace burette::finder

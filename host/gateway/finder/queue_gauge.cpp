@@ -1,0 +1,60 @@
+#include "gateway/finder/queue_gauge.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace burette::finder {
+
+QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
+  QueueReading reading{};
+  const double noise = reading.noise_s = noise_s(rates.link_bps);
+  reading.before_s = queue_s_;
+  const double seen_s = queue_s_ + stretch.rise_s();
+  track_noise(seen_s -
+              std::max(queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s, 0.0));
+  undershoot_s_ += std::max(-seen_s, 0.0);
+  reading.path_shortened = seen_s < -noise;
+  queue_s_ = std::clamp(seen_s, 0.0, stretch.round_trip_s);
+  if (std::abs(stretch.rise_s()) > 2 * noise) stepped_s_ += stretch.rise_s();
+  reading.overflowed = stretch.lost_more && std::min(reading.before_s, queue_s_) > noise;
+
+  shortfall_s_ += stretch.sending_s - stretch.sent_bits / trial_bps_;
+  const double fall_s = trial_queue_s_ - queue_s_;
+  // A queue that is full stays as it is, too.
+  const bool is_full = reading.overflowed && stretch.carried_bits < 0.85 * stretch.sent_bits;
+  const bool is_empty = queue_s_ <= noise / 2;
+  const bool is_void = is_empty || is_full || fall_s < -noise || shortfall_s_ < 0;
+  const bool is_decided = !is_void && shortfall_s_ > trial_s(rates.link_bps);
+  reading.wrote_off = is_decided && 4 * fall_s < shortfall_s_;
+  reading.is_verified = is_empty || (is_decided && !reading.wrote_off);
+  // Not all at once: the link's rate may just have fallen to what was sent.
+  if (reading.wrote_off) queue_s_ = std::max(queue_s_ - 3 * (shortfall_s_ - fall_s), 0.0);
+  stepped_s_ = std::clamp(stepped_s_, 0.0, queue_s_);
+  if (is_void || is_decided) start_trial(rates);
+  reading.after_s = queue_s_;
+  return reading;
+}
+
+// A queue that has crept up may be that of a slower link, whose rate TCP then keeps to. So there
+// a shortfall counts from what has been arriving, unless that is a mere trickle.
+void QueueGauge::start_trial(const Rates& rates) {
+  const bool has_crept = 2 * stepped_s_ <= queue_s_ && rates.recent_bps < 0.9 * rates.link_bps;
+  trial_bps_ =
+      has_crept ? std::max(0.9 * rates.recent_bps, rates.verified_bps / 8) : rates.link_bps;
+  trial_queue_s_ = queue_s_;
+  shortfall_s_ = 0;
+}
+
+// A quantile, so that a stall or a change of path moves it no more than any other miss.
+void QueueGauge::track_noise(double error_s) {
+  error_s_ = std::clamp(error_s_ * (std::abs(error_s) > error_s_ ? 1.08 : 0.98), 0.0002, 0.03);
+}
+
+double QueueGauge::noise_s(double link_bps) const {
+  return std::max(1.5 * error_s_, kPacketBits / link_bps);
+}
+
+double QueueGauge::take_undershoot_s() { return std::exchange(undershoot_s_, 0); }
+
+}  // namespace burette::finder
