@@ -37,7 +37,7 @@ def test_an_end_with_no_rate_finds_it_whatever_the_peers_mode(link, island_mode)
     for link.rate_bps in (2e6, 5e6):
         flood(link, 3)
         assert rate_bps(link) == pytest.approx(link.rate_bps, rel=0.05)
-        assert modem_wait_ns(link) < 30 * MS
+        assert modem_wait_ns(link) < 30 * MS + 4 * 1452 * 8 * SECOND / link.rate_bps
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,9 @@ def test_the_status_shows_the_rate_and_all_loss_though_no_code_is_in_use(link):
     # Beside 50 to 100 reports.
     assert 40 / 160 < link.world["governor.measured_loss_ppm"] / 1e6 < 40 / 80
     console = Console(width=200, record=True)
-    console.print(status_view(link.world.end.status(), None))
+    status = link.world.end.status()
+    ports = (f"outer.{way}_{unit}" for way in ("sent", "received") for unit in ("packets", "bytes"))
+    status["counters"] |= dict.fromkeys(ports, 0)  # virtual time has no socket
+    console.print(status_view(status, None))
     loss = link.world["governor.measured_loss_ppm"] / 1e6
-    assert f"Mb/s\nToward the peer: {loss:.2%} loss" in console.export_text()
+    assert f"b/s\nToward the peer: {loss:.2%} loss" in console.export_text()

@@ -11,12 +11,16 @@ constexpr double kLeastBps = 32e3;
 constexpr double kLongestBusyS = 0.4;
 constexpr double kRecentS = 1;
 constexpr double kKnownS = 60;
+constexpr double kPeakS = 2;
+constexpr double kHarmfulQueueS = 0.02;
 
 // All of a pulse had arrived when the report behind it did. So a late report only lowers this.
 double pulse_bound_bps(const Stretch& stretch, const QueueReading& queue) {
   if (stretch.pulse_s == 0 || queue.path_shortened) return 0;
-  return (stretch.pulse_bits - (stretch.sent_bits - stretch.carried_bits)) /
-         (stretch.pulse_s + queue.after_s + queue.noise_s / 2);
+  // Some jitter may have been written off as path, and be missing from the queue.
+  const double packet_s = kPacketBits * stretch.sending_s / stretch.sent_bits;
+  const double doubt_s = std::max(queue.noise_s / 8, queue.noise_s / 2 - packet_s);
+  return (stretch.pulse_bits - stretch.excess_bits) / (stretch.pulse_s + queue.after_s + doubt_s);
 }
 
 bool is_near(double a, double b) { return std::abs(a - b) < 0.05 * b; }
@@ -33,6 +37,7 @@ void CapacityGauge::start(double link_bps, double ceiling_bps, bool is_known) {
 
 bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, double usual_loss,
                         double now_s) {
+  peak_bps_ -= (peak_bps_ - link_bps_) * std::min(stretch.sending_s / kPeakS, 1.0);
   if (queue.is_verified) verified_bps_ = link_bps_;
   if (queue.wrote_off) set_link(std::max(link_bps_, verified_bps_));
   // A shorter path brings packets faster than the link has carried them.
@@ -44,12 +49,14 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
   spans_[span_count_++ % kSpans] = {stretch.carried_bits, stretch.arrived_bits, stretch.sending_s,
                                     stretch.arriving_s, is_busy};
   double pulse_bps = pulse_bound_bps(stretch, queue);
-  judge_pulse(stretch, pulse_bps, now_s);
+  if (queue.before_s < 2 * queue.noise_s) judge_pulse(stretch, pulse_bps, now_s);
   if (is_busy) {
+    unpoliced_bps_ = 0;
     set_link(busy_bps(queue.noise_s));
     known_bps_ = std::max(link_bps_, known_bps_ * std::exp(-stretch.arriving_s / kKnownS));
     if (newest(1).is_busy && is_near(link_bps_, stretch.carried_bps())) {
-      settle(stretch.round_trip_s, now_s);
+      const bool did_harm = queue.overflowed || queue.after_s > kHarmfulQueueS + 3 * queue.noise_s;
+      settle(did_harm, stretch.round_trip_s, now_s);
     }
   } else if (!is_outdated(stretch)) {
     // Such a pulse is too weak to prove the last few percent.
@@ -64,7 +71,7 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
 
 // The slower it would make the link, the more queue it takes to believe it.
 bool CapacityGauge::was_busy(const Stretch& stretch, const QueueReading& queue) const {
-  if (queue.wrote_off) return false;
+  if (queue.seems_idle) return false;
   if (queue.overflowed) return true;
   const double carried_bps = std::max(stretch.carried_bps(), 1.0);
   const bool began_idle = queue.before_s < 2 * queue.noise_s;
@@ -115,33 +122,40 @@ double CapacityGauge::idle_bps(double pulse_bps, double noise_s, double usual_lo
 // A pulse that finds no room and loses packets was too much for the modem's queue.
 void CapacityGauge::judge_pulse(const Stretch& stretch, double pulse_bps, double now_s) {
   if (stretch.pulse_s == 0) return;
-  is_gaining_ = pulse_bps > 1.05 * link_bps_;
+  is_gaining_ = pulse_bps > 1.02 * link_bps_;
   if (is_gaining_) return;
   if (stretch.lost_more) return hold_pulses(stretch.round_trip_s, now_s);
-  patience_s_ *= 0.7;
+  patience_s_ *= 0.9;
 }
 
 void CapacityGauge::take_policed(double policed_bps, double round_trip_s, double now_s) {
-  set_link(std::min(policed_bps, link_bps_));
+  unpoliced_bps_ = link_bps_;
+  set_link(std::clamp(policed_bps, link_bps_ / 4, link_bps_));
   verified_bps_ = recent_bps_ = link_bps_;
   spans_ = {};
   policed_s_ = now_s;
-  settle(round_trip_s, now_s);
+  settle(true, round_trip_s, now_s);
 }
 
-// A rise that ends at the very rate it began from was a shaper's burst.
-void CapacityGauge::settle(double round_trip_s, double now_s) {
+void CapacityGauge::undo_policed() {
+  set_link(std::max(link_bps_, unpoliced_bps_));
+  patience_s_ = pulses_from_s_ = 0;
+}
+
+// A rise that fills the modem, and ends at the very rate it began from, was a shaper's burst.
+void CapacityGauge::settle(bool did_harm, double round_trip_s, double now_s) {
   if (!is_near(link_bps_, settled_bps_)) {
     patience_s_ = pulses_from_s_ = 0;
-  } else if (peak_bps_ > 1.1 * link_bps_) {
-    known_bps_ = link_bps_;
+    peak_bps_ = link_bps_;
+  } else if (did_harm && peak_bps_ > 1.02 * link_bps_) {
+    known_bps_ = peak_bps_ = link_bps_;
     hold_pulses(round_trip_s, now_s);
   }
-  settled_bps_ = peak_bps_ = link_bps_;
+  settled_bps_ = link_bps_;
 }
 
 void CapacityGauge::hold_pulses(double round_trip_s, double now_s) {
-  patience_s_ = std::clamp(2 * patience_s_, 2 * round_trip_s, 32 * round_trip_s);
+  patience_s_ = std::clamp(3 * patience_s_, 4 * round_trip_s, 32 * round_trip_s);
   pulses_from_s_ = now_s + patience_s_;
 }
 

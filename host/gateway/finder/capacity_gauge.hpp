@@ -17,6 +17,7 @@ class CapacityGauge {
   // True if the link was busy throughout the stretch.
   bool add(const Stretch& stretch, const QueueReading& queue, double usual_loss, double now_s);
   void take_policed(double policed_bps, double round_trip_s, double now_s);
+  void undo_policed();
 
   [[nodiscard]] double link_bps() const { return link_bps_; }
   [[nodiscard]] double ceiling_bps() const { return ceiling_bps_; }
@@ -24,11 +25,9 @@ class CapacityGauge {
   // Whether the last pulse found room, and when the next may go.
   [[nodiscard]] bool is_gaining() const { return is_gaining_; }
   [[nodiscard]] double pulses_from_s() const { return pulses_from_s_; }
-  // Whether the rate is above any that the link has lately shown by a queue or by loss.
-  [[nodiscard]] bool is_venturing() const { return link_bps_ > 1.005 * settled_bps_; }
-  // Whether the stretch was sent before a policer's rate was taken up.
+  // Whether the stretch began before a policer's rate was taken up.
   [[nodiscard]] bool is_outdated(const Stretch& stretch) const {
-    return stretch.end_s <= policed_s_;
+    return stretch.end_s - stretch.sending_s <= policed_s_;
   }
 
  private:
@@ -46,7 +45,7 @@ class CapacityGauge {
   [[nodiscard]] double busy_bps(double noise_s) const;
   [[nodiscard]] double idle_bps(double pulse_bps, double noise_s, double usual_loss) const;
   void judge_pulse(const Stretch& stretch, double pulse_bps, double now_s);
-  void settle(double round_trip_s, double now_s);
+  void settle(bool did_harm, double round_trip_s, double now_s);
   void hold_pulses(double round_trip_s, double now_s);
   void set_link(double link_bps);
 
@@ -56,12 +55,13 @@ class CapacityGauge {
   double verified_bps_ = 0;
   double known_bps_ = 0;    // the most that a busy link has carried; it fades
   double settled_bps_ = 0;  // the last that a busy link has carried
-  double peak_bps_ = 0;     // of the estimate, since then
+  double peak_bps_ = 0;     // of the estimate; it fades
 
   bool is_gaining_ = true;
   double patience_s_ = 0;
   double pulses_from_s_ = 0;
   double policed_s_ = -1;
+  double unpoliced_bps_ = 0;
 
   std::array<Span, kSpans> spans_{};
   std::uint64_t span_count_ = kSpans;

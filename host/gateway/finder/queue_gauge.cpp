@@ -11,22 +11,26 @@ QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   const double noise = reading.noise_s = noise_s(rates.link_bps);
   reading.before_s = queue_s_;
   const double seen_s = queue_s_ + stretch.rise_s();
-  track_noise(seen_s -
-              std::max(queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s, 0.0));
+  const double forecast_s = queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s;
+  // A queue that fails to appear at all means a faster link, not a noisy one.
+  if (seen_s > noise / 4 || forecast_s < 2 * noise) track_noise(seen_s - std::max(forecast_s, 0.0));
   undershoot_s_ += std::max(-seen_s, 0.0);
   reading.path_shortened = seen_s < -noise;
   queue_s_ = std::clamp(seen_s, 0.0, stretch.round_trip_s);
   if (std::abs(stretch.rise_s()) > 2 * noise) stepped_s_ += stretch.rise_s();
   reading.overflowed = stretch.lost_more && std::min(reading.before_s, queue_s_) > noise;
 
-  shortfall_s_ += stretch.sending_s - stretch.sent_bits / trial_bps_;
+  // A queue that overflows shrinks only once less is sent than gets through.
+  const double excess = stretch.excess_bits / std::max(stretch.sent_bits, 1.0);
+  excess_ += (std::min(excess, 0.5) - excess_) / 2;
+  shortfall_s_ += stretch.sending_s - stretch.sent_bits / (trial_bps_ * (1 - excess_));
   const double fall_s = trial_queue_s_ - queue_s_;
-  // A queue that is full stays as it is, too.
-  const bool is_full = reading.overflowed && stretch.carried_bits < 0.85 * stretch.sent_bits;
+  const bool is_full = reading.overflowed && excess_ > 0.15;
   const bool is_empty = queue_s_ <= noise / 2;
   const bool is_void = is_empty || is_full || fall_s < -noise || shortfall_s_ < 0;
   const bool is_decided = !is_void && shortfall_s_ > trial_s(rates.link_bps);
-  reading.wrote_off = is_decided && 4 * fall_s < shortfall_s_;
+  reading.seems_idle = !is_void && shortfall_s_ > noise && 4 * fall_s < shortfall_s_;
+  reading.wrote_off = is_decided && reading.seems_idle;
   reading.is_verified = is_empty || (is_decided && !reading.wrote_off);
   // Not all at once: the link's rate may just have fallen to what was sent.
   if (reading.wrote_off) queue_s_ = std::max(queue_s_ - 3 * (shortfall_s_ - fall_s), 0.0);

@@ -15,7 +15,8 @@ struct QueueReading {
   double noise_s;
   bool overflowed;
   bool path_shortened;
-  bool wrote_off;    // delay that had passed for queue, so the link was idle
+  bool seems_idle;   // the delay has not shrunk as a queue would have
+  bool wrote_off;    // and so some of it no longer counts as queue
   bool is_verified;  // the queue is empty, or has shrunk as it should
 };
 
@@ -47,6 +48,7 @@ class QueueGauge {
   double undershoot_s_ = 0;
   double error_s_ = 0.001;  // four in five forecasts are as good as this
 
+  double excess_ = 0;  // the share of recent traffic that was lost beyond the usual
   double trial_bps_ = 1;
   double trial_queue_s_ = 0;
   double shortfall_s_ = 0;

@@ -51,17 +51,18 @@ bool RateFinder::hear(const Echo& echo, double now_s) {
   const bool was_busy = capacity_.add(stretch, queue, overflow_.usual_loss(), now_s);
   if (was_busy || capacity_.is_outdated(stretch)) {
     overflow_.forget();
-  } else if (const std::optional<double> policed_bps = overflow_.policed_bps(stretch)) {
-    capacity_.take_policed(*policed_bps, round_trip_s_, now_s);
+  } else {
+    const OverflowGauge::Verdict verdict = overflow_.look_for_policer(stretch);
+    if (verdict.policed_bps) capacity_.take_policed(*verdict.policed_bps, round_trip_s_, now_s);
+    if (verdict.is_acquitted) capacity_.undo_policed();
   }
 
   const double longest_s = std::max(queue.before_s, queue.after_s);
+  const bool is_policed = capacity_.is_outdated(stretch);
   full_queue_bits_ = queue.overflowed ? std::optional(longest_s * link_bps()) : std::nullopt;
   const bool is_queued = !queue.wrote_off && longest_s > wanted_queue_s() + queue.noise_s + 0.008;
-  if (!is_queued && !capacity_.is_outdated(stretch)) {
-    overflow_.learn(stretch, !capacity_.is_venturing());
-  }
-  return is_queued || (stretch.lost_more && capacity_.is_outdated(stretch));
+  if (longest_s <= 1.5 * queue.noise_s && !is_policed) overflow_.learn(stretch);
+  return is_queued || (stretch.lost_more && is_policed);
 }
 
 Stretch RateFinder::stretch_to(const Mark& end, const Echo& echo) const {
@@ -103,7 +104,8 @@ Plan RateFinder::plan(double now_s, double interval_s) {
   const double link = link_bps(), ceiling = capacity_.ceiling_bps();
   const bool is_deaf = echoed_ == 0 || mark_count_ - echoed_ >= kMarks ||
                        now_s - heard_s_ > std::max(round_trip_s_, 1.0);
-  if (is_deaf) return {link, 0, 0};
+  const bool tries_policer = overflow_.is_on_trial() && queue_.queue_s() <= 2 * noise_s();
+  if (is_deaf || tries_policer) return {link, 0, 0};
 
   const double queue_s = forecast_queue_s(), wanted_s = wanted_queue_s();
   const double excess_s = queue_s - wanted_s - noise_s();
@@ -118,7 +120,8 @@ Plan RateFinder::plan(double now_s, double interval_s) {
 
   const double share = 1 + (wanted_s - queue_s) / std::max(interval_s, kSteeringS);
   Plan plan{std::min(link * std::clamp(share, kLeastShare, kMostShare), ceiling), 0, 0};
-  if (may_probe && now_s >= std::max(next_pulse_s_, capacity_.pulses_from_s())) {
+  const double pulse_s = std::max(next_pulse_s_, capacity_.pulses_from_s());
+  if (may_probe && now_s >= pulse_s) {
     plan_pulse(plan, now_s, interval_s);
   }
   return plan;

@@ -22,6 +22,7 @@ struct Stretch {
 
   // The loss gauge fills in these.
   bool lost_more;       // than the link's random loss explains
+  double excess_bits;   // lost beyond the usual, by chance or not
   double carried_bits;  // that took time on the link: all but an overflow
 
   [[nodiscard]] double rise_s() const { return arriving_s - sending_s; }
