@@ -1,22 +1,29 @@
-# The fuzz target of the tunnel's parsers. With clang it is a fuzzer; otherwise it replays files.
+# The fuzz targets of the tunnel's parsers. With clang each is a fuzzer; otherwise it replays files.
 cmake_minimum_required(VERSION 3.24)
 project(burette_tunnel_fuzz LANGUAGES CXX)
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
 include(../../cmake/Sodium.cmake)
 
-set(host ../../host)
-add_executable(datagram_fuzz datagram_fuzz.cpp ${host}/gateway/sealed/noise.cpp
-                             ${host}/gateway/sealed/secure_channel.cpp ${host}/gateway/sealed/tcp.cpp)
-target_compile_features(datagram_fuzz PRIVATE cxx_std_20)
-target_include_directories(datagram_fuzz PRIVATE ${host} ../../hls)
-target_link_libraries(datagram_fuzz PRIVATE sodium)
-
-set(flags -fsanitize=address,undefined -fno-sanitize-recover=all)
+set(gateway ../../host/gateway)
+set(flags -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   list(APPEND flags -O1 -fsanitize=fuzzer)
 else()
-  target_sources(datagram_fuzz PRIVATE replay.cpp)
+  set(replay replay.cpp)
 endif()
-target_compile_options(datagram_fuzz PRIVATE ${flags} -D_GLIBCXX_ASSERTIONS)
-target_link_options(datagram_fuzz PRIVATE ${flags})
+
+function(add_fuzz_target name)
+  add_executable(${name} ${name}.cpp ${replay} ${ARGN})
+  target_compile_features(${name} PRIVATE cxx_std_20)
+  target_include_directories(${name} PRIVATE ../../host ../../hls)
+  target_compile_options(${name} PRIVATE ${flags} -D_GLIBCXX_ASSERTIONS)
+  target_link_options(${name} PRIVATE ${flags})
+endfunction()
+
+add_fuzz_target(datagram_fuzz ${gateway}/sealed/noise.cpp ${gateway}/sealed/secure_channel.cpp
+                ${gateway}/sealed/tcp.cpp)
+target_link_libraries(datagram_fuzz PRIVATE sodium)
+
+file(GLOB finder CONFIGURE_DEPENDS ${gateway}/finder/*.cpp)
+add_fuzz_target(report_fuzz ${gateway}/exchange.cpp ${finder})

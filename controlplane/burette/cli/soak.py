@@ -18,6 +18,7 @@ from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.experiments.soak.report import SoakReport
 from burette.experiments.soak.run import Soak
+from burette.settings.modes import Mode
 from burette.settings.units import RATE, TIME, Quantity
 from burette.testbed.isolation import run_isolated
 
@@ -35,8 +36,16 @@ def soak(
         str, typer.Option("--rate", metavar="RATE", help="Of the checked datagrams, downward.")
     ] = "100Mb/s",
     as_json: JsonFlag = False,
+    mode: Annotated[
+        Mode,
+        typer.Option(
+            case_sensitive=False, metavar="titrated|adaptive", help="Adaptive adds rain fades."
+        ),
+    ] = Mode.TITRATED,
 ) -> None:
     """Check every packet of a tunnel through loss, outages and restarts. Ctrl-C ends it early."""
+    if mode not in (Mode.TITRATED, Mode.ADAPTIVE):
+        raise BuretteError(f"A soak has no mode {mode}. Use titrated or adaptive.")
     duration_s = _read("--duration", duration, Quantity(TIME, "6 s", "365 d"))
     rate_bps = _read("--rate", rate, Quantity(RATE, "1 Mb/s", "2 Gb/s"))
     latest, stop = SoakReport(), Stop()
@@ -54,7 +63,7 @@ def soak(
             if stop.came() and (report.delivered_packets or report.elapsed_s > _FIRST_PACKET_S):
                 raise _EndedEarly
 
-        show(run_isolated(Soak(duration_s, rate_bps, Path(folder)), show))
+        show(run_isolated(Soak(duration_s, rate_bps, Path(folder), mode), show))
 
     faults = latest.faults or ([] if latest.delivered_packets else ["Nothing was delivered."])
     if as_json:
@@ -84,13 +93,17 @@ def _table(report: SoakReport) -> Table:
         "corrupt": f"{report.corrupt_packets:,}",
         "duplicate": f"{report.duplicate_packets:,}",
         "disturbances": f"{report.outages} outages, {report.restarts} restarts, "
-        f"{report.changes} changes of code and rate",
+        f"{report.changes} changes of settings",
         "slowest restart": f"{report.longest_resume_s:.1f} s from the command to traffic",
         "world end": f"{report.recovered_packets:,} recovered, {report.handshakes:,} handshakes",
         "its wraps": f"{report.generation_wraps} of the generation, "
         f"{report.sequence_wraps:,} of the sequence number",
         "its memory": memory if report.judges_memory else "not watched long enough to judge",
     }
+    if report.fades:
+        rows["fades"] = (
+            f"the rate was found in {report.fades - report.missed_fades} of {report.fades}"
+        )
     table = Table.grid(padding=(0, 2))
     for row in rows.items():
         table.add_row(*row)

@@ -4,6 +4,7 @@ conversations.py says how datagrams outlive the keys that sealed them.
 """
 
 import struct
+from collections import deque
 from functools import cache
 from types import SimpleNamespace
 
@@ -17,6 +18,7 @@ from conversations import (
     RESPONSE,
     SOURCE,
     UNCODED,
+    Conversation,
     End,
     Recording,
 )
@@ -110,3 +112,33 @@ def test_the_counters_that_need_no_interface_keep_their_names(release, mode):
     released = read_json(release / "tunnel.json")[mode]["status"]["counters"]
     names = {name for name in released if not name.startswith(("inner.", "outer."))}
     assert not names - set(replayed(release, mode, "world").counters)
+
+
+def test_an_end_with_no_rate_finds_it_from_the_short_reports_of_a_released_peer(release):
+    """That peer reports every 100 ms, and echoes packets and a clock but no bytes."""
+    link_bps, delay_ns, interval_ns = {0: 2e6, 1: 5e6}, 20_000_000, 100_000_000
+    in_flight, answers, echo, received, free_ns, found = deque(), deque(), None, 0, 0, []
+    with End(release / "key", Conversation(("adaptive",), ()), "world") as end:
+        end.shake_hands()
+        start_ns = end.sent[0].time_ns
+        for step, now_ns in enumerate(range(start_ns, start_ns + 6 * 10**9, 2_000_000), 1):
+            end.sent.clear()
+            while answers and answers[0][0] <= now_ns:
+                end.receive(now_ns, end.peer.seal(answers.popleft()[1]))
+            end.step(now_ns, packet=struct.pack("!BBH", 0x45, 0, 1400).ljust(1400, b"\0"))
+            for datagram in (sent.data for sent in end.sent):
+                slot_ns = 8e9 * (28 + len(datagram)) / link_bps[step > 1500]
+                free_ns = max(free_ns, now_ns) + round(slot_ns)
+                in_flight.append((free_ns + delay_ns, datagram))
+            while in_flight and in_flight[0][0] <= now_ns:
+                came_ns, datagram = in_flight.popleft()
+                if datagram.startswith(REPORT):
+                    echo = int.from_bytes(end.peer.open(datagram)[8:12]), received, came_ns // 1000
+                received += not datagram.startswith(KEEPALIVE)
+            if echo and now_ns % interval_ns == 0:
+                words = (step, step, *echo, now_ns // 1000 - echo[2], 100_000, 4400)
+                answers.append((now_ns + delay_ns, REPORT + struct.pack("!2x8I", *words)))
+            if step % 1500 == 0:
+                found.append(end.program.read().counters["governor.estimated_rate_bps"])
+                assert free_ns - now_ns < 50_000_000
+    assert found == pytest.approx([2e6, 5e6], rel=0.1)

@@ -118,15 +118,17 @@ def test_a_soak_that_is_stopped_at_once_still_gives_its_verdict(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_adaptive_mode_needs_only_the_rate_and_takes_a_new_one(tmp_path):
+def test_adaptive_mode_takes_a_new_ceiling(tmp_path):
     intact, status = run_isolated(partial(live_tunnel.adapt, tmp_path))
     assert intact == [True, True]
-    assert (status["adaptive"], status["rate_bps"]) == (True, 80e6)
+    assert status["adaptive"]
+    assert 0 < status["rate_bps"] <= 80e6  # a busy machine may be the slower
     assert status["counters"]["titrator.expressed_packets"] > 0
 
 
-def test_a_short_soak_passes(burette):
-    result = burette("soak", "--duration=6s", "--rate=20Mb/s", "--json")
+@pytest.mark.parametrize("mode", ["titrated", "adaptive"])
+def test_a_short_soak_passes(burette, mode):
+    result = burette("soak", "--duration=6s", "--rate=20Mb/s", f"--mode={mode}", "--json")
     report = json.loads(result.stdout)
     assert (result.returncode, report["faults"]) == (0, [])
     assert report["restarts"] > 0

@@ -93,7 +93,8 @@ double CapacityGauge::busy_bps(double noise_s) const {
     least_bps = std::max(least_bps, bits / (seconds + noise_s));
     if (seconds > noise_s) most_bps = std::min(most_bps, bits / (seconds - noise_s));
     if (least_bps > most_bps) break;
-    bps = seconds > 8 * noise_s ? bits / seconds : std::clamp(link_bps_, least_bps, most_bps);
+    const double trust = std::min(seconds / (40 * noise_s), 1.0);
+    bps = std::clamp(link_bps_ + trust * (bits / seconds - link_bps_), least_bps, most_bps);
   }
   // A stall or a change of path slows one stretch. A slower link slows the next as well.
   const Span& earlier = newest(1);
@@ -131,14 +132,15 @@ void CapacityGauge::judge_pulse(const Stretch& stretch, double pulse_bps, double
 void CapacityGauge::take_policed(double policed_bps, double round_trip_s, double now_s) {
   unpoliced_bps_ = link_bps_;
   set_link(std::clamp(policed_bps, link_bps_ / 4, link_bps_));
-  verified_bps_ = recent_bps_ = link_bps_;
+  verified_bps_ = recent_bps_ = known_bps_ = settled_bps_ = peak_bps_ = link_bps_;
   spans_ = {};
   policed_s_ = now_s;
-  settle(true, round_trip_s, now_s);
+  hold_pulses(round_trip_s, now_s);
 }
 
 void CapacityGauge::undo_policed() {
   set_link(std::max(link_bps_, unpoliced_bps_));
+  known_bps_ = std::max(known_bps_, link_bps_);
   patience_s_ = pulses_from_s_ = 0;
 }
 

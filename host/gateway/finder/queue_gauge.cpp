@@ -29,11 +29,13 @@ QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   const bool is_empty = queue_s_ <= noise / 2;
   const bool is_void = is_empty || is_full || fall_s < -noise || shortfall_s_ < 0;
   const bool is_decided = !is_void && shortfall_s_ > trial_s(rates.link_bps);
-  reading.seems_idle = !is_void && shortfall_s_ > noise && 4 * fall_s < shortfall_s_;
+  const bool is_flat = 8 * std::abs(fall_s) < shortfall_s_ + 2 * noise;
+  reading.seems_idle = !is_void && shortfall_s_ > noise && is_flat;
   reading.wrote_off = is_decided && reading.seems_idle;
   reading.is_verified = is_empty || (is_decided && !reading.wrote_off);
-  // Not all at once: the link's rate may just have fallen to what was sent.
-  if (reading.wrote_off) queue_s_ = std::max(queue_s_ - 3 * (shortfall_s_ - fall_s), 0.0);
+  // Not all at once, as the link's rate may just have fallen to what was sent. And not the wait
+  // that even an idle link has by chance.
+  if (reading.wrote_off) queue_s_ = std::max(queue_s_ - 3 * (shortfall_s_ - fall_s), noise / 2);
   stepped_s_ = std::clamp(stepped_s_, 0.0, queue_s_);
   if (is_void || is_decided) start_trial(rates);
   reading.after_s = queue_s_;

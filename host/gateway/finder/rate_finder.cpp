@@ -11,7 +11,6 @@ constexpr double kFirstBps = 4e6;
 constexpr double kLeastShare = 0.125;
 constexpr double kMostShare = 1.5;
 constexpr double kLongestWantedS = 0.015;
-constexpr double kSteeringS = 0.02;
 constexpr double kShortestPulseS = 0.008;
 constexpr double kLongestPulseS = 0.02;
 
@@ -86,7 +85,7 @@ Stretch RateFinder::stretch_to(const Mark& end, const Echo& echo) const {
 
 // A link whose rate shakes needs something waiting, or it idles whenever it speeds up.
 double RateFinder::wanted_queue_s() const {
-  return std::min(1.5 * noise_s(), std::max(kLongestWantedS, kPacketBits / link_bps()));
+  return std::min(1.25 * noise_s(), std::max(kLongestWantedS, kPacketBits / link_bps()));
 }
 
 // An echo is a round trip old. What has been sent since then is known, and is played on from it.
@@ -118,7 +117,7 @@ Plan RateFinder::plan(double now_s, double interval_s) {
     return {link * (1 - unused_s / interval_s), 0, 0};
   }
 
-  const double share = 1 + (wanted_s - queue_s) / std::max(interval_s, kSteeringS);
+  const double share = 1 + (wanted_s - queue_s) / interval_s;
   Plan plan{std::min(link * std::clamp(share, kLeastShare, kMostShare), ceiling), 0, 0};
   const double pulse_s = std::max(next_pulse_s_, capacity_.pulses_from_s());
   if (may_probe && now_s >= pulse_s) {

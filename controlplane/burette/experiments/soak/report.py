@@ -28,6 +28,8 @@ class SoakReport:
     settled_memory_bytes: int = 0
     peak_memory_bytes: int = 0
     stalls: list[str] = field(default_factory=list)
+    fades: int = 0
+    missed_fades: int = 0  # in which the world end's rate was far from the link's
 
     @property
     def judges_memory(self) -> bool:
@@ -39,6 +41,10 @@ class SoakReport:
         findings = {
             f"{self.corrupt_packets} packets were corrupt.": self.corrupt_packets,
             f"{self.duplicate_packets} packets were delivered twice.": self.duplicate_packets,
+            # A busy machine can spoil one now and then.
+            f"The rate was not found in {self.missed_fades} of {self.fades} fades.": (
+                self.missed_fades > 2 + self.fades // 10
+            ),
             f"Memory grew by {growth_bytes / 1e6:.1f} MB.": (
                 self.judges_memory and growth_bytes > MEMORY_ALLOWANCE_BYTES
             ),

@@ -1,11 +1,12 @@
 """Puts a tunnel across a bad emulated link, and keeps disturbing it.
 
-Each round has a restart, a change of code and rate, and an outage. The world end is spared after
-the first three rounds, so that its memory is watched over one long life.
+Each round has a restart, a change of settings, and an outage. In adaptive mode the link also fades,
+and the ends are not told. The world end is spared after the first three rounds, so that its memory
+is watched over one long life.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import count
@@ -26,6 +27,8 @@ _STALL_S = 30.0
 _STREAM_STALL_S = 300.0  # TCP backs off for up to 120 s, and may then meet another outage
 _SETTLING_S = 60.0
 _LINK_HEADROOM = 1.4  # for headers, repair and the TCP stream
+_FADED_SHARES = (0.5, 0.25, 0.7)  # of the datagrams' rate, so that they overload the link
+_RATE_TOLERANCE = 0.2
 _GENERATIONS_TO_WRAP = 100
 _CODE_KEYS = ("generation", "repair", "interleave", "threshold", "defer")
 # The share of the link's rate, and the code. The last overloads the titrator.
@@ -44,6 +47,7 @@ class Soak:
     duration_s: float
     rate_bps: float
     folder: Path  # private, for the key and the logs
+    mode: Mode = Mode.TITRATED  # of the world end
 
     def __call__(self, progress: Callable[[SoakReport], None]) -> SoakReport:
         scenario = self._link()
@@ -68,8 +72,20 @@ class Soak:
     def link_rate_bps(self) -> float:
         return round(self.rate_bps * _LINK_HEADROOM)
 
+    def _faded_bps(self, number: int) -> int:
+        """In the middle of that round."""
+        return round(self.rate_bps * _FADED_SHARES[number % len(_FADED_SHARES)])
+
+    def _schedule(self) -> Iterator[str]:
+        for number in range(len(_FADED_SHARES)):
+            changes = {0.8: f'outage = "{0.07 * self.round_s} s"'}
+            if self.mode.adapts:
+                changes[0.3] = f'rate = "{self._faded_bps(number)} b/s"'
+                changes[0.6] = f'rate = "{self.link_rate_bps} b/s"'
+            for share, change in changes.items():
+                yield f'{{at = "{(number + share) * self.round_s} s", {change}}}'
+
     def _link(self) -> Scenario:
-        outage = f'{{at = "{0.8 * self.round_s} s", outage = "{0.07 * self.round_s} s"}}'
         return load_scenario(
             "meo-160",
             [
@@ -79,8 +95,8 @@ class Soak:
                 "link.bad_to_good=20%",
                 "link.jitter=300 us",
                 "link.reorder=true",
-                f"link.schedule=[{outage}]",
-                f"link.period={self.round_s} s",
+                f"link.schedule=[{', '.join(self._schedule())}]",
+                f"link.period={len(_FADED_SHARES) * self.round_s} s",
             ],
         )
 
@@ -92,31 +108,27 @@ class Soak:
         def end(name: str, *arguments: str) -> EndProcess:
             shared = (
                 f"--key-file={key_file}",
+                "--set=link.delay=60 ms",
                 f"--set=tunnel.rekey={max(self.round_s / 3, 1)} s",
                 f"--set=tunnel.first_generation={2**24 - _GENERATIONS_TO_WRAP}",
             )
             return EndProcess(getattr(network, name), [*arguments, *shared], self.folder / name)
 
-        # The world end does not know its peer, titrates, and delivers at once. The island does
-        # the opposite of each.
+        # The world end does not know its peer. With a fixed code it titrates and delivers at once,
+        # and the island does the opposite of each.
+        world = [f"--set=link.rate={self.link_rate_bps} b/s", "--set=titrator.margin=4"]
+        coding = ("generation=20", "repair=4", "delivery=in-order", "wait=20 ms")
+        island = [f"--set=coding.{setting}" for setting in coding]
+        if self.mode.adapts:
+            world, island = ["--mode=adaptive"], ["--mode=adaptive", "--island"]
         return (
-            end(
-                "world",
-                f"--local={WORLD.address}",
-                f"--address={WORLD_INSIDE}/30",
-                f"--set=link.rate={self.link_rate_bps} b/s",
-                "--set=link.delay=60 ms",
-                "--set=titrator.margin=4",
-            ),
+            end("world", f"--local={WORLD.address}", f"--address={WORLD_INSIDE}/30", *world),
             end(
                 "island",
                 f"--local={ISLAND.address}",
                 f"--peer={WORLD.address}",
                 f"--address={ISLAND_INSIDE}/30",
-                "--set=coding.generation=20",
-                "--set=coding.repair=4",
-                "--set=coding.delivery=in-order",
-                "--set=coding.wait=20 ms",
+                *island,
             ),
         )
 
@@ -147,16 +159,27 @@ class _Rounds:
             self._restart(first_victims[number] if number < 3 else [self._island])
             if not self._watch_until((number + 0.5) * soak.round_s):
                 break
-            share, code = _CHANGES[number % len(_CHANGES)]
-            self._world.change(
-                *(f"coding.{key}={value}" for key, value in zip(_CODE_KEYS, code, strict=True)),
-                f"link.rate={round(share * soak.link_rate_bps)} b/s",
-            )
+            self._judge_rate(number) if soak.mode.adapts else self._change_code(number)
             report.changes += 1
             if not self._watch_until((number + 0.9) * soak.round_s):
                 break
             self._await_traffic("an outage")
         return report
+
+    def _change_code(self, number: int) -> None:
+        share, code = _CHANGES[number % len(_CHANGES)]
+        self._world.change(
+            *(f"coding.{key}={value}" for key, value in zip(_CODE_KEYS, code, strict=True)),
+            f"link.rate={round(share * self._soak.link_rate_bps)} b/s",
+        )
+
+    def _judge_rate(self, number: int) -> None:
+        """During a fade. Then the queue's sizes change under load."""
+        found_bps = self._world.status()["rate_bps"] or 0
+        error = abs(found_bps / self._soak._faded_bps(number) - 1)
+        self._report.fades += 1
+        self._report.missed_fades += error > _RATE_TOLERANCE
+        self._world.change(f"adaptive.buffer={(60, 90)[number % 2]} ms")
 
     def _restart(self, ends: list[EndProcess]) -> None:
         for end in ends:
