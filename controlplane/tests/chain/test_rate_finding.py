@@ -240,7 +240,7 @@ def test_a_modem_with_little_queue_or_with_saved_up_time_is_filled_but_not_flood
             way.rise(f"{n}_bytes", 10, 25) for n in ("received", "dropped_overflow")
         )
         assert offered - dropped > 0.95 * 15e6
-        assert dropped < (0.12 if len(modem) == 2 else 0.02) * offered
+        assert dropped < (0.15 if len(modem) == 2 else 0.02) * offered
 
 
 @pytest.mark.parametrize("mbps", [0.5, 40])

@@ -16,7 +16,7 @@ constexpr double kHarmfulQueueS = 0.02;
 
 // All of a pulse had arrived when the report behind it did. So a late report only lowers this.
 double pulse_bound_bps(const Stretch& stretch, const QueueReading& queue) {
-  if (stretch.pulse_s == 0 || queue.path_shortened) return 0;
+  if (stretch.pulse_s == 0 || queue.path_shortened || queue.wrote_off) return 0;
   // Some jitter may have been written off as path, and be missing from the queue.
   const double packet_s = kPacketBits * stretch.sending_s / stretch.sent_bits;
   const double doubt_s = std::max(queue.noise_s / 8, queue.noise_s / 2 - packet_s);
@@ -129,9 +129,10 @@ void CapacityGauge::judge_pulse(const Stretch& stretch, double pulse_bps, double
   patience_s_ *= 0.9;
 }
 
+// A little under it, since saved-up tokens may have let some of that through.
 void CapacityGauge::take_policed(double policed_bps, double round_trip_s, double now_s) {
   unpoliced_bps_ = link_bps_;
-  set_link(std::clamp(policed_bps, link_bps_ / 4, link_bps_));
+  set_link(std::clamp(0.9 * policed_bps, link_bps_ / 4, link_bps_));
   verified_bps_ = recent_bps_ = known_bps_ = settled_bps_ = peak_bps_ = link_bps_;
   spans_ = {};
   policed_s_ = now_s;

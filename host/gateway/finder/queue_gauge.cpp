@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace burette::finder {
 
@@ -14,7 +13,7 @@ QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   const double forecast_s = queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s;
   // A queue that fails to appear at all means a faster link, not a noisy one.
   if (seen_s > noise / 4 || forecast_s < 2 * noise) track_noise(seen_s - std::max(forecast_s, 0.0));
-  undershoot_s_ += std::max(-seen_s, 0.0);
+  reading.hidden_s = std::max(-std::max(seen_s, forecast_s), 0.0);
   reading.path_shortened = seen_s < -noise;
   queue_s_ = std::clamp(seen_s, 0.0, stretch.round_trip_s);
   if (std::abs(stretch.rise_s()) > 2 * noise) stepped_s_ += stretch.rise_s();
@@ -60,7 +59,5 @@ void QueueGauge::track_noise(double error_s) {
 double QueueGauge::noise_s(double link_bps) const {
   return std::max(1.5 * error_s_, kPacketBits / link_bps);
 }
-
-double QueueGauge::take_undershoot_s() { return std::exchange(undershoot_s_, 0); }
 
 }  // namespace burette::finder

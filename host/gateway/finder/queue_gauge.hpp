@@ -13,6 +13,7 @@ struct QueueReading {
   double before_s;  // at the start of the stretch
   double after_s;
   double noise_s;
+  double hidden_s;  // of queue that has drained, though it had passed for path
   bool overflowed;
   bool path_shortened;
   bool seems_idle;   // the delay has not shrunk as a queue would have
@@ -36,16 +37,13 @@ class QueueGauge {
   [[nodiscard]] double noise_s(double link_bps) const;
   // The least shortfall, as time on the link, from which it tells a queue from a path.
   [[nodiscard]] double trial_s(double link_bps) const { return 2 * noise_s(link_bps) + 0.002; }
-  // How far the delay has gone below its supposed least, since the last call.
-  double take_undershoot_s();
 
  private:
   void track_noise(double error_s);
   void start_trial(const Rates& rates);
 
   double queue_s_ = 0;
-  double stepped_s_ = 0;  // the part of it that came in jumps
-  double undershoot_s_ = 0;
+  double stepped_s_ = 0;    // the part of it that came in jumps
   double error_s_ = 0.001;  // four in five forecasts are as good as this
 
   double excess_ = 0;  // the share of recent traffic that was lost beyond the usual

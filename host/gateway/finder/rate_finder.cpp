@@ -11,6 +11,7 @@ constexpr double kFirstBps = 4e6;
 constexpr double kLeastShare = 0.125;
 constexpr double kMostShare = 1.5;
 constexpr double kLongestWantedS = 0.015;
+constexpr double kLongestDipS = 0.2;
 constexpr double kShortestPulseS = 0.008;
 constexpr double kLongestPulseS = 0.02;
 
@@ -56,6 +57,7 @@ bool RateFinder::hear(const Echo& echo, double now_s) {
     if (verdict.is_acquitted) capacity_.undo_policed();
   }
 
+  hidden_s_ = std::max(hidden_s_ - stretch.sending_s / 100, 0.0) + queue.hidden_s;
   const double longest_s = std::max(queue.before_s, queue.after_s);
   const bool is_policed = capacity_.is_outdated(stretch);
   full_queue_bits_ = queue.overflowed ? std::optional(longest_s * link_bps()) : std::nullopt;
@@ -110,7 +112,7 @@ Plan RateFinder::plan(double now_s, double interval_s) {
   const double excess_s = queue_s - wanted_s - noise_s();
   if (link >= ceiling && excess_s < 0.003) return {link, 0, 0};
   const bool may_probe = link < ceiling && excess_s < 0;
-  if (may_probe && now_s >= next_dip_s_) plan_dip(now_s, queue_s);
+  if (may_probe && (now_s >= next_dip_s_ || hidden_s_ > noise_s())) plan_dip(now_s, queue_s);
   if (dip_s_ > 0) {
     const double unused_s = std::min(dip_s_, (1 - kLeastShare) * interval_s);
     dip_s_ -= unused_s;
@@ -127,12 +129,13 @@ Plan RateFinder::plan(double now_s, double interval_s) {
 }
 
 // Now and then the queue is let run dry, which shows the delay of the bare path. If that turns out
-// less than was thought, there may be more queue yet, and the next dip goes deeper.
+// less than was thought, there may be more queue yet, and a deeper dip follows at once.
 void RateFinder::plan_dip(double now_s, double queue_s) {
-  const double undershoot_s = queue_.take_undershoot_s();
-  dip_s_ = std::max(queue_s + std::min(0.002 + 2 * undershoot_s, 0.05),
-                    queue_.trial_s(link_bps()) + 0.001);
-  next_dip_s_ = now_s + (undershoot_s > noise_s() ? 0.5 : std::clamp(200 * dip_s_, 1.0, 5.0));
+  const double idle_s = queue_.trial_s(link_bps());
+  if (hidden_s_ > noise_s()) between_dips_s_ = 0;
+  dip_s_ = queue_s + idle_s + std::min(2 * std::exchange(hidden_s_, 0), kLongestDipS);
+  between_dips_s_ = std::clamp(2 * between_dips_s_, 0.25, std::clamp(400 * idle_s, 1.0, 5.0));
+  next_dip_s_ = now_s + between_dips_s_;
 }
 
 // It adds `extra_s` to the queue if the link has no more room, and the next interval takes it back.

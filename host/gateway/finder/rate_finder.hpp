@@ -79,7 +79,9 @@ class RateFinder {
 
   double next_pulse_s_ = 0;
   double next_dip_s_ = 0;
-  double dip_s_ = 0;  // of the link's time, still to be left unused
+  double between_dips_s_ = 0;  // short at first, since the first mark may have met a queue
+  double hidden_s_ = 0;        // of queue that has come to light since the last dip
+  double dip_s_ = 0;           // of the link's time, still to be left unused
 };
 
 }  // namespace burette::finder
