@@ -143,7 +143,6 @@ class Governor {
     code_.repair_count = min_of(repair_for(code_.generation_size), code_.generation_size);
     code_.least_repair = min_of(repair_for(kShortGeneration), code_.repair_count);
     code_.threshold_bytes = needs_code() ? kUncodedBelowBytes : kMaxPacketBytes;
-    code_.repair_pace_bps = rate_bps_;
     code_.seamless = true;
   }
 

@@ -140,12 +140,15 @@ void Regulator::report(Nanos now_ns) {
   reported_bits_ = pacer_.sent_bits();
   report_ns_ = now_ns + next_interval_ns(own, is_steering);
 
-  encoder_.change(governor_.code(), now_ns);
-  threshold_bytes_ = governor_.code().threshold_bytes;
   const finder::Plan plan = is_steering
                                 ? finder_.plan(seconds(now_ns), seconds(report_ns_ - now_ns))
                                 : finder::Plan{link_bps_, 0, 0};
   pace(plan.rate_bps, now_ns);
+  // Repair does not pass the titrator, and must not outrun it while the modem's queue drains.
+  codec::EncoderSettings code = governor_.code();
+  code.repair_pace_bps = std::llround(std::max(plan.rate_bps, kLeastPaceBps));
+  encoder_.change(code, now_ns);
+  threshold_bytes_ = code.threshold_bytes;
   pulse_bps_ = plan.pulse_bps;
   pulse_ns_ = plan.pulse_s == 0 ? kNever : report_ns_ - nanoseconds(plan.pulse_s);
 }
