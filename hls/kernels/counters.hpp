@@ -59,7 +59,7 @@
   X(lost_packets, event, packets, "Sent by this end, and missed by the peer.") \
   X(overflowed_packets, event, packets, "Those of the lost packets that met a queue in the modem.") \
   X(unprotected_losses, event, packets, "Those of the lost packets that went with no code, and which the peer's decoder never misses.") \
-  X(measured_loss_ppm, gauge, ppm, "All loss on the link in the last 5 to 10 s, with or without a code, before repair.") \
+  X(measured_loss_ppm, gauge, ppm, "All loss on the link in the last 5 to 10 s, with or without a code, before repair. It is 100% while the peer echoes nothing.") \
   X(estimated_rate_bps, gauge, bps, "The rate of the link toward the peer, as found or as pinned.") \
   X(modem_queue_us, gauge, microseconds, "How long the last echoed report waited on its way to the peer.") \
   X(code_generation, gauge, packets, "The size of a generation now, or 0 while there is no code.") \

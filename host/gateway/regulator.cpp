@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "registers/registers.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 constexpr Nanos kStepNs = 2'000'000;
 // A longer silence is a stopped process or a new clock, and its reports are not made up.
 constexpr Nanos kLongestCatchUpNs = 10'000'000'000;
+constexpr Nanos kLongestEchoNs = 3'000'000'000;
 constexpr double kLeastPaceBps = 1000;
 constexpr double kSmoothingS = 0.3;
 // Below this share of the link, traffic can neither build a queue nor show more room.
@@ -29,29 +31,36 @@ std::uint32_t microseconds(double time_s) { return static_cast<std::uint32_t>(ti
 
 void Regulator::set(const RegulatorSettings& settings, RtlBlock& titrator, Nanos now_ns) {
   now_ns_ = now_ns;
-  if (titrator_ != &titrator) {
-    if (titrator_ != nullptr) {
-      titrator_->write_register(registers::titrator::kPause, 0);
-      titrator_->advance(now_ns + kDrainNs);
-    }
-    titrator_ = &titrator;
-    titrator_->connect(*this);
-    titrator_->advance(now_ns);
+  RtlBlock* const earlier = std::exchange(titrator_, &titrator);
+  if (earlier != &titrator) {
+    titrator.connect(*this);
+    titrator.advance(now_ns);
     pacer_.take(titrator);
   }
   pacer_.set(settings.ladder, settings.overhead_bytes);
   if (settings.rate != rate_) {
     rate_ = settings.rate;
     const auto given_bps = static_cast<double>(rate_.rate_bps);
-    finder_.start(given_bps == 0 ? std::nullopt : std::optional(given_bps),
-                  is_pinned() ? given_bps : static_cast<double>(rate_.ceiling_bps));
+    if (is_pinned()) {
+      finder_.pin(given_bps);
+    } else {
+      finder_.change(given_bps == 0 ? std::nullopt : std::optional(given_bps),
+                     static_cast<double>(rate_.ceiling_bps));
+    }
     smooth_bps_ = link_bps_ = finder_.link_bps();
   }
   follow_link(link_bps_, now_ns);
   pace(link_bps_, now_ns);
   pulse_ns_ = kNever;
   step_ns_ = report_ns_ = now_ns;
+  if (earlier == nullptr || earlier == &titrator) return;
+  Outlet<Regulator, &Regulator::requeue> handover(*this);
+  earlier->connect(handover);
+  earlier->write_register(registers::titrator::kPause, 0);
+  earlier->advance(now_ns + kDrainNs);
 }
+
+void Regulator::requeue(const Frame& frame) { titrator_->accept({frame.bytes, now_ns_}); }
 
 void Regulator::tell(std::uint64_t rate_bps, Nanos now_ns) {
   advance(now_ns);
@@ -79,6 +88,7 @@ Nanos Regulator::next_event_ns() const {
 
 // The finder listens even to a pinned link, since it tells overflow from loss.
 void Regulator::hear(const finder::Echo& echo, Nanos now_ns) {
+  echoed_ns_ = now_ns;
   const bool is_queued = finder_.hear(echo, seconds(now_ns));
   governor_.take_round_trip(nanoseconds(echo.round_trip_s));
   if (!echo.follows) return;
@@ -94,6 +104,10 @@ codec::GovernorCounters Regulator::counters() const {
   codec::GovernorCounters counters = governor_.counters();
   counters.estimated_rate_bps = std::llround(link_bps_);
   counters.modem_queue_us = microseconds(finder_.queue_s());
+  const Nanos patience_ns = std::max(kLongestEchoNs, 3000 * counters.estimated_rtt_us);
+  if (echoed_ns_ != kNever && now_ns_ > echoed_ns_ + patience_ns) {
+    counters.measured_loss_ppm = 1'000'000;
+  }
   return counters;
 }
 
@@ -164,10 +178,11 @@ void Regulator::follow_link(double link_bps, Nanos now_ns) {
 }
 
 Wishes Regulator::wishes(bool is_steering) const {
-  // Reports that grew rare with a low estimate could not correct it.
+  // Reports that grew rare could neither correct a low estimate nor let the peer steer.
   const double surest_bps = is_pinned() ? smooth_bps_ : static_cast<double>(rate_.ceiling_bps);
+  const bool peer_steers = peers_wishes_.wanted_interval_us < kUsualIntervalUs;
   const double least_s = std::max(std::min(kBitsForEachReport / smooth_bps_, kLongestBlindS),
-                                  kBitsForEachReport / surest_bps);
+                                  kBitsForEachReport / surest_bps / (peer_steers ? 5 : 1));
   const double steered_s =
       std::clamp(finder_.round_trip_s() / 8, kShortestIntervalS, kLongestSteeredIntervalS);
   return {governor_.wait_us(), governor_.pace_kbps(),

@@ -45,7 +45,7 @@ class Regulator final : private FrameSink {
   Regulator(codec::HostEncoder& encoder, Owner& owner) : encoder_(encoder), owner_(owner) {}
 
   // Before anything else, and at the time of the last `advance` for a change. What an earlier
-  // titrator holds leaves at once.
+  // titrator holds joins the new one's queue, and the earlier one must not be used again.
   void set(const RegulatorSettings& settings, RtlBlock& titrator, Nanos now_ns);
   // Moves a pinned rate, as often as need be.
   void tell(std::uint64_t rate_bps, Nanos now_ns);
@@ -69,6 +69,7 @@ class Regulator final : private FrameSink {
   [[nodiscard]] bool is_pinned() const { return rate_.ceiling_bps == 0; }
 
   void accept(const Frame& frame) override;
+  void requeue(const Frame& frame);
   void take_steps(Nanos until_ns);
   void step(Nanos now_ns);
   void report(Nanos now_ns);
@@ -97,6 +98,7 @@ class Regulator final : private FrameSink {
   Nanos report_ns_ = 0;
   Nanos reported_ns_ = 0;
   double reported_bits_ = 0;
+  Nanos echoed_ns_ = kNever;
   Nanos pulse_ns_ = kNever;
   double pulse_bps_ = 0;
 };

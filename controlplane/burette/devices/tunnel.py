@@ -67,7 +67,8 @@ class TunnelProgram(NativeProgram):
     def set_titration(
         self, config: TitratorConfig | None, regulation: Regulation | None = None
     ) -> None:
-        """Larger sizes need a new titrator, and what the old one holds then leaves at once.
+        """Larger sizes need a new titrator. What the old one holds moves over in adaptive mode,
+        and otherwise leaves at once.
 
         `regulation` is for adaptive mode, which an end has from its start or never.
         """

@@ -144,6 +144,14 @@ def test_a_fade_under_udp_brings_no_repair_and_costs_only_the_headers(run, knowl
         assert ours.call_delay(16, percent=99) < GEO_DELAY + 0.025
 
 
+@pytest.mark.parametrize("mbps", [0.5, 1, 1.1, 2])
+def test_a_deep_fade_is_not_taken_for_a_longer_path(run, mbps):
+    """While the queue drains, an eighth of the old rate is sent, which may just fill the link."""
+    for way in run(16, 9e6, *GEO, "link.queue=200kB", "adaptive.rate=ceiling", rates((3, mbps))):
+        assert way.series("estimated_rate_bps", 10) == pytest.approx([mbps * 1e6] * 121, rel=0.12)
+        assert max(way.series("queue_bytes", 12)) < 15_000
+
+
 def test_a_queue_that_creeps_up_is_not_taken_for_a_longer_path(run):
     for way in run(14, 3.8e6, *GEO, "adaptive.rate=ceiling", rates((2, 4))):
         assert way.at("estimated_rate_bps", 14) == pytest.approx(4e6, rel=0.03)
@@ -241,6 +249,28 @@ def test_a_modem_with_little_queue_or_with_saved_up_time_is_filled_but_not_flood
         )
         assert offered - dropped > 0.95 * 15e6
         assert dropped < (0.15 if len(modem) == 2 else 0.02) * offered
+
+
+@pytest.mark.parametrize(
+    ("mbps", "delay_ms", "queue_kb"), [(20, 20, 15), (40, 0.1, 15), (24, 250, 20)]
+)
+def test_pulses_keep_within_a_shallow_queue_and_bring_no_repair(run, mbps, delay_ms, queue_kb):
+    link = [f"link.rate={mbps}Mb/s", f"link.delay={delay_ms}ms", f"link.queue={queue_kb}kB"]
+    down, _ = run(16, (1.1e6 * mbps, 0), *link)
+    assert down.goodput_bps(11, 16) > 0.95 * mbps * 1e6 * SEALED_SHARE
+
+
+def test_heavy_loss_on_an_idle_link_leaves_the_rate_alone(run):
+    storm = schedule((2, {"loss": "20%"}), (8, {"loss": "0%"}))
+    for way in run(10, 0, *GEO, storm, "adaptive.rate=ceiling"):
+        assert set(way.series("estimated_rate_bps")) == {8e6}
+
+
+@pytest.mark.parametrize(("link", "mbps", "seconds"), [(GEO, 8, 10), (LEO, 16, 3)])
+def test_the_rate_returns_after_a_fade_to_almost_nothing(run, link, mbps, seconds):
+    fade = rates((2, mbps / 40), (17, mbps))
+    for way in run(17 + seconds, 1.1e6 * mbps, *link, fade, "adaptive.rate=ceiling"):
+        assert way.at("estimated_rate_bps", 16 + seconds) > 0.9e6 * mbps
 
 
 @pytest.mark.parametrize("mbps", [0.5, 40])

@@ -59,20 +59,41 @@ def test_a_given_rate_is_a_ceiling_unless_a_setting_says_otherwise(link, overrid
     assert rate_bps(link) == pytest.approx(expected_bps, rel=0.03)
 
 
-def test_neither_a_reload_nor_the_peers_restart_loses_the_rate_that_was_found(link):
+@pytest.mark.parametrize(
+    "change", ["adaptive.buffer=50ms", "adaptive.buffer=500ms", "link.rate=9Mb/s"]
+)
+def test_a_change_of_settings_keeps_the_rate_that_was_found_and_sends_no_burst(link, change):
     connect(link)
     flood(link, 3)
+    held = link.world["titrator.redundancy_packets"]
     link.world.sent.clear()
-    link.world.change("adaptive.buffer=50ms")
-    assert len(link.world.sent) < 3
-    link.island.start(peer=WORLD)
-    for _ in range(2):
-        assert rate_bps(link) == pytest.approx(2e6, rel=0.05)
-        flood(link, 2)
+    link.world.change(change)
+    kept = sum(link.world[f"titrator.{part}_packets"] for part in ("shock_absorber", "redundancy"))
+    assert len(link.world.sent) < 3 < held // 2 <= kept
+    flood(link, 1)
+    assert rate_bps(link) == pytest.approx(2e6, rel=0.05)
+    assert modem_wait_ns(link) < 50 * MS
 
 
-def test_an_idle_end_sends_no_more_than_a_pinned_one(link):
+def test_the_peers_restart_keeps_the_rate_that_was_found(link):
     connect(link)
+    flood(link, 3)
+    link.island.start(peer=WORLD)
+    flood(link, 2)
+    assert rate_bps(link) == pytest.approx(2e6, rel=0.05)
+
+
+def test_a_link_that_carries_nothing_toward_the_peer_shows_as_all_lost(link):
+    connect(link)
+    assert link.world["governor.measured_loss_ppm"] == 0
+    link.loses = lambda sender, datagram: sender is link.world
+    link.run(4 * SECOND)
+    assert link.world["governor.measured_loss_ppm"] == 1_000_000
+
+
+@pytest.mark.parametrize("overrides", [[], ["link.rate=2Mb/s", "adaptive.rate=pinned"]])
+def test_an_idle_end_sends_the_same_few_packets_whether_or_not_it_is_pinned(link, overrides):
+    connect(link, *overrides)
     link.world.sent.clear()
     link.run(10 * SECOND)
     assert len(link.world.datagrams(REPORT)) == 100

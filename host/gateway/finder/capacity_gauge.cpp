@@ -11,6 +11,7 @@ constexpr double kLeastBps = 32e3;
 constexpr double kLongestBusyS = 0.4;
 constexpr double kRecentS = 1;
 constexpr double kKnownS = 60;
+constexpr double kShortestRoundS = 0.05;
 constexpr double kPeakS = 2;
 constexpr double kHarmfulQueueS = 0.02;
 
@@ -35,6 +36,11 @@ void CapacityGauge::start(double link_bps, double ceiling_bps, bool is_known) {
   known_bps_ = is_known ? link_bps_ : 0;
 }
 
+void CapacityGauge::set_ceiling(double ceiling_bps) {
+  ceiling_bps_ = ceiling_bps;
+  set_link(link_bps_);
+}
+
 bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, double usual_loss,
                         double now_s) {
   peak_bps_ -= (peak_bps_ - link_bps_) * std::min(stretch.sending_s / kPeakS, 1.0);
@@ -49,7 +55,7 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
   spans_[span_count_++ % kSpans] = {stretch.carried_bits, stretch.arrived_bits, stretch.sending_s,
                                     stretch.arriving_s, is_busy};
   double pulse_bps = pulse_bound_bps(stretch, queue);
-  if (queue.before_s < 2 * queue.noise_s) judge_pulse(stretch, pulse_bps, now_s);
+  if (stretch.pulse_s != 0 && queue.before_s < 2 * queue.noise_s) judge_pulse(pulse_bps);
   if (is_busy) {
     unpoliced_bps_ = 0;
     set_link(busy_bps(queue.noise_s));
@@ -64,6 +70,8 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
     if (stretch.pulse_met_ceiling && was_free && pulse_bps > 0.9 * link_bps_) {
       pulse_bps = ceiling_bps_;
     }
+    // Real traffic has shown more room, so that was no shaper's burst.
+    if (link_bps_ > 1.15 * settled_bps_ && queue.after_s <= queue.noise_s) pulses_from_s_ = 0;
     set_link(idle_bps(now_s < pulses_from_s_ ? 0 : pulse_bps, queue.noise_s, usual_loss));
   }
   return is_busy;
@@ -120,13 +128,9 @@ double CapacityGauge::idle_bps(double pulse_bps, double noise_s, double usual_lo
   return std::max(bps, std::min(pulse_bps, credible_bps));
 }
 
-// A pulse that finds no room and loses packets was too much for the modem's queue.
-void CapacityGauge::judge_pulse(const Stretch& stretch, double pulse_bps, double now_s) {
-  if (stretch.pulse_s == 0) return;
+void CapacityGauge::judge_pulse(double pulse_bps) {
   is_gaining_ = pulse_bps > 1.02 * link_bps_;
-  if (is_gaining_) return;
-  if (stretch.lost_more) return hold_pulses(stretch.round_trip_s, now_s);
-  patience_s_ *= 0.9;
+  if (!is_gaining_) patience_s_ *= 0.9;
 }
 
 // A little under it, since saved-up tokens may have let some of that through.
@@ -158,7 +162,8 @@ void CapacityGauge::settle(bool did_harm, double round_trip_s, double now_s) {
 }
 
 void CapacityGauge::hold_pulses(double round_trip_s, double now_s) {
-  patience_s_ = std::clamp(3 * patience_s_, 4 * round_trip_s, 32 * round_trip_s);
+  const double round_s = std::max(round_trip_s, kShortestRoundS);
+  patience_s_ = std::clamp(3 * patience_s_, 4 * round_s, 32 * round_s);
   pulses_from_s_ = now_s + patience_s_;
 }
 

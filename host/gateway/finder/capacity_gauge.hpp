@@ -13,6 +13,7 @@ class CapacityGauge {
  public:
   // With `is_known`, the link is taken to have had this rate, and may be tried at it again at once.
   void start(double link_bps, double ceiling_bps, bool is_known);
+  void set_ceiling(double ceiling_bps);
 
   // True if the link was busy throughout the stretch.
   bool add(const Stretch& stretch, const QueueReading& queue, double usual_loss, double now_s);
@@ -44,7 +45,7 @@ class CapacityGauge {
   [[nodiscard]] bool was_busy(const Stretch& stretch, const QueueReading& queue) const;
   [[nodiscard]] double busy_bps(double noise_s) const;
   [[nodiscard]] double idle_bps(double pulse_bps, double noise_s, double usual_loss) const;
-  void judge_pulse(const Stretch& stretch, double pulse_bps, double now_s);
+  void judge_pulse(double pulse_bps);
   void settle(bool did_harm, double round_trip_s, double now_s);
   void hold_pulses(double round_trip_s, double now_s);
   void set_link(double link_bps);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace burette::finder {
 
@@ -11,17 +12,19 @@ QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   reading.before_s = queue_s_;
   const double seen_s = queue_s_ + stretch.rise_s();
   const double forecast_s = queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s;
-  // A queue that fails to appear at all means a faster link, not a noisy one.
-  if (seen_s > noise / 4 || forecast_s < 2 * noise) track_noise(seen_s - std::max(forecast_s, 0.0));
+  track_noise(stretch, seen_s, forecast_s, noise);
   reading.hidden_s = std::max(-std::max(seen_s, forecast_s), 0.0);
   reading.path_shortened = seen_s < -noise;
   queue_s_ = std::clamp(seen_s, 0.0, stretch.round_trip_s);
   if (std::abs(stretch.rise_s()) > 2 * noise) stepped_s_ += stretch.rise_s();
   reading.overflowed = stretch.lost_more && std::min(reading.before_s, queue_s_) > noise;
+  reading.met_limit = stretch.lost_more && seen_s > noise / 2 &&
+                      2 * (forecast_s - seen_s) > stretch.excess_bits / rates.link_bps;
 
   // A queue that overflows shrinks only once less is sent than gets through.
   const double excess = stretch.excess_bits / std::max(stretch.sent_bits, 1.0);
   excess_ += (std::min(excess, 0.5) - excess_) / 2;
+  trial_bps_ = std::min(trial_bps_, rates.link_bps);
   shortfall_s_ += stretch.sending_s - stretch.sent_bits / (trial_bps_ * (1 - excess_));
   const double fall_s = trial_queue_s_ - queue_s_;
   const bool is_full = reading.overflowed && excess_ > 0.15;
@@ -51,9 +54,18 @@ void QueueGauge::start_trial(const Rates& rates) {
   shortfall_s_ = 0;
 }
 
-// A quantile, so that a stall or a change of path moves it no more than any other miss.
-void QueueGauge::track_noise(double error_s) {
-  error_s_ = std::clamp(error_s_ * (std::abs(error_s) > error_s_ ? 1.08 : 0.98), 0.0002, 0.03);
+// A wrong estimate of the rate must not pass for noise, or the noise would keep it from being put
+// right. So a queue that fails to appear is no miss, and nor is one that the last rate explains.
+void QueueGauge::track_noise(const Stretch& stretch, double seen_s, double forecast_s,
+                             double noise_s) {
+  const double last_bps = std::exchange(last_bps_, std::max(stretch.carried_bps(), 1.0));
+  if (seen_s <= noise_s / 4 && forecast_s >= 2 * noise_s) return;
+  double error_s = std::abs(seen_s - std::max(forecast_s, 0.0));
+  if (std::min(queue_s_, seen_s) > noise_s / 2) {
+    error_s = std::min(error_s, 3 * std::abs(stretch.arriving_s - stretch.carried_bits / last_bps));
+  }
+  // A quantile, so that a stall or a change of path moves it no more than any other miss.
+  error_s_ = std::clamp(error_s_ * (error_s > error_s_ ? 1.08 : 0.98), 0.0002, 0.03);
 }
 
 double QueueGauge::noise_s(double link_bps) const {

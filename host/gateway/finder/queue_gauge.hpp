@@ -15,6 +15,7 @@ struct QueueReading {
   double noise_s;
   double hidden_s;  // of queue that has drained, though it had passed for path
   bool overflowed;
+  bool met_limit;  // the queue would have grown by what was lost, had that been random loss
   bool path_shortened;
   bool seems_idle;   // the delay has not shrunk as a queue would have
   bool wrote_off;    // and so some of it no longer counts as queue
@@ -39,11 +40,12 @@ class QueueGauge {
   [[nodiscard]] double trial_s(double link_bps) const { return 2 * noise_s(link_bps) + 0.002; }
 
  private:
-  void track_noise(double error_s);
+  void track_noise(const Stretch& stretch, double seen_s, double forecast_s, double noise_s);
   void start_trial(const Rates& rates);
 
   double queue_s_ = 0;
   double stepped_s_ = 0;    // the part of it that came in jumps
+  double last_bps_ = 1;     // that arrived
   double error_s_ = 0.001;  // four in five forecasts are as good as this
 
   double excess_ = 0;  // the share of recent traffic that was lost beyond the usual

@@ -12,6 +12,7 @@ constexpr double kLeastShare = 0.125;
 constexpr double kMostShare = 1.5;
 constexpr double kLongestWantedS = 0.015;
 constexpr double kLongestDipS = 0.2;
+constexpr double kRoomS = 30;
 constexpr double kShortestPulseS = 0.008;
 constexpr double kLongestPulseS = 0.02;
 
@@ -20,6 +21,19 @@ constexpr double kLongestPulseS = 0.02;
 void RateFinder::start(std::optional<double> known_bps, double ceiling_bps) {
   capacity_.start(known_bps.value_or(kFirstBps), ceiling_bps, known_bps.has_value());
   dip_s_ = 0;
+  is_pinned_ = false;
+}
+
+void RateFinder::change(std::optional<double> known_bps, double ceiling_bps) {
+  const bool was_held_down = link_bps() >= capacity_.ceiling_bps();
+  if (link_bps() == 0 || (was_held_down && known_bps)) return start(known_bps, ceiling_bps);
+  capacity_.set_ceiling(ceiling_bps);
+  is_pinned_ = false;
+}
+
+void RateFinder::pin(double rate_bps) {
+  start(rate_bps, rate_bps);
+  is_pinned_ = true;
 }
 
 void RateFinder::mark(double now_s, double sent_bits) {
@@ -49,13 +63,7 @@ bool RateFinder::hear(const Echo& echo, double now_s) {
   overflow_.judge(stretch);
   const QueueReading queue = queue_.add(stretch, capacity_.rates());
   const bool was_busy = capacity_.add(stretch, queue, overflow_.usual_loss(), now_s);
-  if (was_busy || capacity_.is_outdated(stretch)) {
-    overflow_.forget();
-  } else {
-    const OverflowGauge::Verdict verdict = overflow_.look_for_policer(stretch);
-    if (verdict.policed_bps) capacity_.take_policed(*verdict.policed_bps, round_trip_s_, now_s);
-    if (verdict.is_acquitted) capacity_.undo_policed();
-  }
+  watch_for_policer(stretch, was_busy, now_s);
 
   hidden_s_ = std::max(hidden_s_ - stretch.sending_s / 100, 0.0) + queue.hidden_s;
   const double longest_s = std::max(queue.before_s, queue.after_s);
@@ -63,7 +71,22 @@ bool RateFinder::hear(const Echo& echo, double now_s) {
   full_queue_bits_ = queue.overflowed ? std::optional(longest_s * link_bps()) : std::nullopt;
   const bool is_queued = !queue.wrote_off && longest_s > wanted_queue_s() + queue.noise_s + 0.008;
   if (longest_s <= 1.5 * queue.noise_s && !is_policed) overflow_.learn(stretch);
-  return is_queued || (stretch.lost_more && is_policed);
+  if (queue.met_limit) room_bits_ = queue.after_s * link_bps();
+  room_bits_ = std::min(room_bits_ * (1 + stretch.sending_s / kRoomS), kAmpleBits);
+  const bool is_full = queue.met_limit || (queue.overflowed && 2 * longest_s > room_s());
+  return is_queued || is_full || (stretch.lost_more && is_policed);
+}
+
+// A trickle of traffic meets no policer.
+void RateFinder::watch_for_policer(const Stretch& stretch, bool was_busy, double now_s) {
+  const bool is_light = 4 * stretch.sent_bits < link_bps() * stretch.sending_s;
+  if (is_pinned_ || was_busy || capacity_.is_outdated(stretch) ||
+      (is_light && !overflow_.is_on_trial())) {
+    return overflow_.forget();
+  }
+  const OverflowGauge::Verdict verdict = overflow_.look_for_policer(stretch);
+  if (verdict.policed_bps) capacity_.take_policed(*verdict.policed_bps, round_trip_s_, now_s);
+  if (verdict.is_acquitted) capacity_.undo_policed();
 }
 
 Stretch RateFinder::stretch_to(const Mark& end, const Echo& echo) const {
@@ -87,8 +110,11 @@ Stretch RateFinder::stretch_to(const Mark& end, const Echo& echo) const {
 
 // A link whose rate shakes needs something waiting, or it idles whenever it speeds up.
 double RateFinder::wanted_queue_s() const {
-  return std::min(1.25 * noise_s(), std::max(kLongestWantedS, kPacketBits / link_bps()));
+  const double packet_s = kPacketBits / link_bps();
+  return std::min({1.25 * noise_s(), std::max(kLongestWantedS, packet_s), room_s() / 4});
 }
+
+double RateFinder::room_s() const { return std::max(room_bits_, 4 * kPacketBits) / link_bps(); }
 
 // An echo is a round trip old. What has been sent since then is known, and is played on from it.
 double RateFinder::forecast_queue_s() const {
@@ -141,8 +167,9 @@ void RateFinder::plan_dip(double now_s, double queue_s) {
 // It adds `extra_s` to the queue if the link has no more room, and the next interval takes it back.
 void RateFinder::plan_pulse(Plan& plan, double now_s, double interval_s) {
   const double link = link_bps(), ceiling = capacity_.ceiling_bps();
-  const double extra_s = std::clamp(2 * noise_s(), kShortestPulseS,
-                                    std::max(kLongestPulseS, 1.5 * kPacketBits / link));
+  const double longest_s = std::max(kLongestPulseS, 1.5 * kPacketBits / link);
+  const double extra_s =
+      std::min(std::clamp(2 * noise_s(), kShortestPulseS, longest_s), room_s() / 2);
   plan.rate_bps = std::min(plan.rate_bps, link);
   plan.pulse_bps = std::min(link * (1 + extra_s / std::min(extra_s, interval_s)), ceiling);
   plan.pulse_s = std::min(extra_s * link / (plan.pulse_bps - link), interval_s);

@@ -38,6 +38,10 @@ class RateFinder {
 
   // Without `known_bps` it starts low.
   void start(std::optional<double> known_bps, double ceiling_bps);
+  // What it has found stays, unless the old ceiling was all that held the rate down.
+  void change(std::optional<double> known_bps, double ceiling_bps);
+  // It then only tells overflow from loss, for a sender that keeps to this rate.
+  void pin(double rate_bps);
 
   // `sent_bits` counts all that has been put on the link.
   void mark(double now_s, double sent_bits);
@@ -52,6 +56,8 @@ class RateFinder {
   [[nodiscard]] double round_trip_s() const { return round_trip_s_; }
 
  private:
+  static constexpr double kAmpleBits = 1e12;
+
   struct Mark {
     double time_s, sent_bits;
     double pulse_began_s, pulse_began_bits;
@@ -62,6 +68,8 @@ class RateFinder {
   [[nodiscard]] double noise_s() const { return queue_.noise_s(link_bps()); }
   [[nodiscard]] double wanted_queue_s() const;
   [[nodiscard]] double forecast_queue_s() const;
+  [[nodiscard]] double room_s() const;
+  void watch_for_policer(const Stretch& stretch, bool was_busy, double now_s);
   void plan_dip(double now_s, double queue_s);
   void plan_pulse(Plan& plan, double now_s, double interval_s);
 
@@ -75,7 +83,9 @@ class RateFinder {
   std::uint64_t echoed_ = 0;  // the number of a mark, from 1
   double heard_s_ = 0;
   double round_trip_s_ = 0.25;
+  bool is_pinned_ = false;
   std::optional<double> full_queue_bits_;  // while the modem overflows
+  double room_bits_ = kAmpleBits;          // in the modem's queue; it grows until it is met again
 
   double next_pulse_s_ = 0;
   double next_dip_s_ = 0;

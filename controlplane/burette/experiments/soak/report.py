@@ -43,7 +43,7 @@ class SoakReport:
             f"{self.duplicate_packets} packets were delivered twice.": self.duplicate_packets,
             # A busy machine can spoil one now and then.
             f"The rate was not found in {self.missed_fades} of {self.fades} fades.": (
-                self.missed_fades > 2 + self.fades // 10
+                self.missed_fades > 1 + self.fades // 10
             ),
             f"Memory grew by {growth_bytes / 1e6:.1f} MB.": (
                 self.judges_memory and growth_bytes > MEMORY_ALLOWANCE_BYTES

@@ -23,6 +23,7 @@ from burette.testbed.network import ISLAND, WORLD, Network, host_pair
 from burette.testbed.tunnel_ends import ISLAND_INSIDE, WORLD_INSIDE, EndProcess
 
 _LONGEST_ROUND_S = 30.0
+_SHORTEST_JUDGED_ROUND_S = 15.0  # in a shorter one, the restart runs into the fade
 _STALL_S = 30.0
 _STREAM_STALL_S = 300.0  # TCP backs off for up to 120 s, and may then meet another outage
 _SETTLING_S = 60.0
@@ -177,8 +178,9 @@ class _Rounds:
         """During a fade. Then the queue's sizes change under load."""
         found_bps = self._world.status()["rate_bps"] or 0
         error = abs(found_bps / self._soak._faded_bps(number) - 1)
-        self._report.fades += 1
-        self._report.missed_fades += error > _RATE_TOLERANCE
+        if self._soak.round_s >= _SHORTEST_JUDGED_ROUND_S:
+            self._report.fades += 1
+            self._report.missed_fades += error > _RATE_TOLERANCE
         self._world.change(f"adaptive.buffer={(60, 90)[number % 2]} ms")
 
     def _restart(self, ends: list[EndProcess]) -> None:
