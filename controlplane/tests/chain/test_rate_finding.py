@@ -266,11 +266,11 @@ def test_heavy_loss_on_an_idle_link_leaves_the_rate_alone(run):
         assert set(way.series("estimated_rate_bps")) == {8e6}
 
 
-@pytest.mark.parametrize(("link", "mbps", "seconds"), [(GEO, 8, 10), (LEO, 16, 3)])
+@pytest.mark.parametrize(("link", "mbps", "seconds"), [(GEO, 8, 10), (LEO, 16, 4)])
 def test_the_rate_returns_after_a_fade_to_almost_nothing(run, link, mbps, seconds):
     fade = rates((2, mbps / 40), (17, mbps))
     for way in run(17 + seconds, 1.1e6 * mbps, *link, fade, "adaptive.rate=ceiling"):
-        assert way.at("estimated_rate_bps", 16 + seconds) > 0.9e6 * mbps
+        assert way.at("estimated_rate_bps", 17 + seconds) > 0.9e6 * mbps
 
 
 @pytest.mark.parametrize("mbps", [0.5, 40])

@@ -12,6 +12,7 @@ constexpr double kLongestBusyS = 0.4;
 constexpr double kRecentS = 1;
 constexpr double kKnownS = 60;
 constexpr double kShortestRoundS = 0.05;
+constexpr double kLongestRoundS = 0.7;
 constexpr double kPeakS = 2;
 constexpr double kHarmfulQueueS = 0.02;
 
@@ -43,7 +44,7 @@ void CapacityGauge::set_ceiling(double ceiling_bps) {
 
 bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, double usual_loss,
                         double now_s) {
-  peak_bps_ -= (peak_bps_ - link_bps_) * std::min(stretch.sending_s / kPeakS, 1.0);
+  peak_bps_ -= std::max(peak_bps_ - link_bps_, 0.0) * std::min(stretch.sending_s / kPeakS, 1.0);
   if (queue.is_verified) verified_bps_ = link_bps_;
   if (queue.wrote_off) set_link(std::max(link_bps_, verified_bps_));
   // A shorter path brings packets faster than the link has carried them.
@@ -62,7 +63,7 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
     known_bps_ = std::max(link_bps_, known_bps_ * std::exp(-stretch.arriving_s / kKnownS));
     if (newest(1).is_busy && is_near(link_bps_, stretch.carried_bps())) {
       const bool did_harm = queue.overflowed || queue.after_s > kHarmfulQueueS + 3 * queue.noise_s;
-      settle(did_harm, stretch.round_trip_s, now_s);
+      settle(did_harm, stretch.round_trip_s - queue.after_s, now_s);
     }
   } else if (!is_outdated(stretch)) {
     // Such a pulse is too weak to prove the last few percent.
@@ -73,6 +74,7 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
     // Real traffic has shown more room, so that was no shaper's burst.
     if (link_bps_ > 1.15 * settled_bps_ && queue.after_s <= queue.noise_s) pulses_from_s_ = 0;
     set_link(idle_bps(now_s < pulses_from_s_ ? 0 : pulse_bps, queue.noise_s, usual_loss));
+    peak_bps_ = std::max(peak_bps_, link_bps_);
   }
   return is_busy;
 }
@@ -137,7 +139,8 @@ void CapacityGauge::judge_pulse(double pulse_bps) {
 void CapacityGauge::take_policed(double policed_bps, double round_trip_s, double now_s) {
   unpoliced_bps_ = link_bps_;
   set_link(std::clamp(0.9 * policed_bps, link_bps_ / 4, link_bps_));
-  verified_bps_ = recent_bps_ = known_bps_ = settled_bps_ = peak_bps_ = link_bps_;
+  verified_bps_ = recent_bps_ = known_bps_ = settled_bps_ = link_bps_;
+  peak_bps_ = 0;
   spans_ = {};
   policed_s_ = now_s;
   hold_pulses(round_trip_s, now_s);
@@ -152,24 +155,23 @@ void CapacityGauge::undo_policed() {
 // A rise that fills the modem, and ends at the very rate it began from, was a shaper's burst.
 void CapacityGauge::settle(bool did_harm, double round_trip_s, double now_s) {
   if (!is_near(link_bps_, settled_bps_)) {
-    patience_s_ = pulses_from_s_ = 0;
-    peak_bps_ = link_bps_;
+    patience_s_ = pulses_from_s_ = peak_bps_ = 0;
   } else if (did_harm && peak_bps_ > 1.02 * link_bps_) {
-    known_bps_ = peak_bps_ = link_bps_;
+    known_bps_ = link_bps_;
+    peak_bps_ = 0;
     hold_pulses(round_trip_s, now_s);
   }
   settled_bps_ = link_bps_;
 }
 
 void CapacityGauge::hold_pulses(double round_trip_s, double now_s) {
-  const double round_s = std::max(round_trip_s, kShortestRoundS);
+  const double round_s = std::clamp(round_trip_s, kShortestRoundS, kLongestRoundS);
   patience_s_ = std::clamp(3 * patience_s_, 4 * round_s, 32 * round_s);
   pulses_from_s_ = now_s + patience_s_;
 }
 
 void CapacityGauge::set_link(double link_bps) {
   link_bps_ = std::min(std::max(link_bps, kLeastBps), ceiling_bps_);
-  peak_bps_ = std::max(peak_bps_, link_bps_);
 }
 
 }  // namespace burette::finder

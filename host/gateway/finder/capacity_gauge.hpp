@@ -56,7 +56,7 @@ class CapacityGauge {
   double verified_bps_ = 0;
   double known_bps_ = 0;    // the most that a busy link has carried; it fades
   double settled_bps_ = 0;  // the last that a busy link has carried
-  double peak_bps_ = 0;     // of the estimate; it fades
+  double peak_bps_ = 0;     // that has been ventured with no queue to go by; it fades
 
   bool is_gaining_ = true;
   double patience_s_ = 0;

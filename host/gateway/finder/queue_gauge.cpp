@@ -28,7 +28,7 @@ QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   shortfall_s_ += stretch.sending_s - stretch.sent_bits / (trial_bps_ * (1 - excess_));
   const double fall_s = trial_queue_s_ - queue_s_;
   const bool is_full = reading.overflowed && excess_ > 0.15;
-  const bool is_empty = queue_s_ <= noise / 2;
+  const bool is_empty = queue_s_ <= std::max(noise / 2, kPacketBits / rates.link_bps);
   const bool is_void = is_empty || is_full || fall_s < -noise || shortfall_s_ < 0;
   const bool is_decided = !is_void && shortfall_s_ > trial_s(rates.link_bps);
   const bool is_flat = 8 * std::abs(fall_s) < shortfall_s_ + 2 * noise;
