@@ -60,8 +60,8 @@ def status_view(status: Status, earlier: Status | None) -> Group:
     state = "up" if status["up"] else "down"
     peer = status["peer"] or "not known yet"
     heading = f"{status['interface']} is {state}: peer {peer}, MTU {status['mtu_bytes']}, {code}"
-    title = Text(heading, style="bold" if status["up"] else "bold red")
-    return Group(title, *_outlook(counters), table)
+    headline = Text(heading, style="bold" if status["up"] else "bold red")
+    return Group(headline, *_outlook(counters), table)
 
 
 def _outlook(counters: dict[str, int]) -> list[Text]:

@@ -1,4 +1,4 @@
-"""A tunnel that finds its rate, in virtual time. chain/test_rate_finding.py has the harder links."""
+"""A tunnel that finds its rate, in virtual time. chain/test_rate_finding.py has harder links."""
 
 import pytest
 from rich.console import Console
