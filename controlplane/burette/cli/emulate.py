@@ -7,6 +7,7 @@ import typer
 from rich.live import Live
 
 from burette.cli import output
+from burette.cli._log import unblock
 from burette.cli.options import CaptureFolder, JsonFlag, Overrides, ScenarioArgument
 from burette.cli.signals import Stop
 from burette.experiments.health import ChainWatch
@@ -15,6 +16,7 @@ from burette.reports.link import link_table, warnings
 from burette.reports.table import describe_link
 from burette.settings.loading import load_scenario
 from burette.settings.modes import Mode
+from burette.testbed._port_watch import PortWatch
 from burette.testbed.chain import running_chain
 from burette.testbed.interfaces import check_interfaces
 
@@ -31,7 +33,8 @@ def emulate(
     scenario = load_scenario(source, overrides or ())
     check_interfaces(world, island)
     prepare_captures(captures)
-    stop = Stop()
+    unblock("stderr")
+    stop, ports = Stop(), PortWatch((world, island), output.messages.print)
     with running_chain(scenario, Mode.PLAIN, world, island, captures=captures) as chain:
         watch = ChainWatch(chain, scenario.host.tolerance)
         chain.start_timetables()
@@ -41,6 +44,7 @@ def emulate(
         with Live(console=output.messages, auto_refresh=False, transient=True) as live:
             while not stop.came(within_s=1):
                 chain.host.usage()  # fails if the host has stopped
+                ports.check()
                 if output.messages.is_terminal:
                     live.update(link_table(chain.counters()), refresh=True)
         report = watch.finish()

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from rich.live import Live
 
+from burette.cli._log import unblock
 from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
@@ -97,7 +98,10 @@ def titrate(
         load = load_scenario if mode.titrates else load_rate
         settings = load(scenario, overrides or ())
         if interfaces:
-            _show(titrate_between(settings, mode, *interfaces, Stop().came), as_json)
+            unblock("stdout", "stderr")
+            _show(
+                titrate_between(settings, mode, *interfaces, Stop().came, messages.print), as_json
+            )
         elif card is not None:
             _titrate_on_card(card, settings, mode, once, as_json)
         return

@@ -5,7 +5,9 @@ import select
 import signal
 import socket
 import stat
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Annotated
@@ -13,6 +15,7 @@ from typing import Annotated
 import typer
 from rich.live import Live
 
+from burette.cli._log import unblock
 from burette.cli.options import JsonFlag, Overrides
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
@@ -22,7 +25,7 @@ from burette.settings.addresses import SocketAddress, interface_address, network
 from burette.settings.keys import read_key
 from burette.settings.modes import Mode, Target, modes_on
 from burette.settings.tunnel import load_end
-from burette.tunnel import control
+from burette.tunnel import blocks, control
 from burette.tunnel.end import DEFAULT_INTERFACE, End, Plan, running_end
 from burette.tunnel.interface import check_name
 
@@ -72,6 +75,17 @@ def tunnel(
             help=f"For Prometheus, or off. By default 127.0.0.1:{_METRICS_PORT}.",
         ),
     ] = None,
+    fail_open: Annotated[
+        bool,
+        typer.Option("--fail-open", help="Have routes and carrier only while the peer answers."),
+    ] = False,
+    route_metric: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**32 - 1, metavar="N", help="Of every --route. The lowest wins."),
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Check the options and files, and start nothing.")
+    ] = False,
 ) -> None:
     """Be one end of a coded, encrypted tunnel, until Ctrl-C or SIGTERM."""
     settings = load_end(scenario, overrides or (), island, mode=mode)
@@ -85,6 +99,8 @@ def tunnel(
         scenario=scenario,
         overrides=overrides or (),
         island=island,
+        fail_open=fail_open,
+        route_metric=route_metric,
     )
     _check(plan)
     exporter = None
@@ -93,10 +109,16 @@ def tunnel(
     key = read_key(key_file)
     if key_file.stat().st_mode & stat.S_IROTH:
         messages.print(f"Every user can read {key_file}. Run `chmod 600` on it.")
+    if check:
+        blocks.titration(settings, plan.local.ip.version)
+        messages.print("The options, the settings and the key are in order.")
+        return
 
+    unblock("stderr")
     stop = Stop()
     reloads: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe in a signal handler
     signal.signal(signal.SIGHUP, lambda number, _: reloads.put(number))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
     with ExitStack() as stack:
         end = stack.enter_context(running_end(plan, settings, key, messages.print))
         listeners = []
@@ -106,7 +128,7 @@ def tunnel(
             messages.print(f"tunnel-status and tunnel-set will not work: {error.strerror}.")
         if exporter:
             _export(end, exporter, required=metrics is not None)
-        _operate(end, listeners, reloads, stop)
+        _operate(end, listeners, reloads, stop, partial(_reload, end, key_file, key))
 
 
 def _check(plan: Plan) -> None:
@@ -132,7 +154,11 @@ def _export(end: End, address: SocketAddress, required: bool) -> None:
 
 
 def _operate(
-    end: End, listeners: list[socket.socket], reloads: SimpleQueue[int], stop: Stop
+    end: End,
+    listeners: list[socket.socket],
+    reloads: SimpleQueue[int],
+    stop: Stop,
+    reload: Callable[[], None],
 ) -> None:
     while not stop.came():
         end.tend()
@@ -140,10 +166,17 @@ def _operate(
             control.answer(listener, end)
         if not reloads.empty():
             reloads.get()
-            try:
-                end.change()
-            except BuretteError as error:
-                messages.print(f"The settings stay as they were. {error}")
+            reload()
+
+
+def _reload(end: End, key_file: Path, key: bytes) -> None:
+    try:
+        end.change()
+    except BuretteError as error:
+        messages.print(f"The settings stay as they were. {error}")
+    with suppress(BuretteError):  # a key file may be put away once it has been read
+        if key_file.is_file() and read_key(key_file) != key:
+            messages.print(f"{key_file} has a new key, which takes effect only at a restart.")
 
 
 def tunnel_status(

@@ -10,6 +10,7 @@ from burette.errors import BuretteError
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
+from burette.testbed._port_watch import PortWatch
 from burette.testbed.chain import Counters
 from burette.testbed.interfaces import check_interfaces
 
@@ -19,12 +20,18 @@ def titrator_configs(scenario: Scenario, mode: Mode) -> dict[str, TitratorConfig
 
 
 def titrate_between(
-    scenario: Scenario, mode: Mode, world: str, island: str, stops_within: Callable[[float], bool]
+    scenario: Scenario,
+    mode: Mode,
+    world: str,
+    island: str,
+    stops_within: Callable[[float], bool],
+    log: Callable[[str], None] = lambda line: None,
 ) -> Iterator[Counters]:
     """Titrates both directions until it is stopped, and yields their counters once a second."""
     ends = {"down": (world, island), "up": (island, world)}
     configs = titrator_configs(scenario, mode)
     check_interfaces(world, island)
+    ports = PortWatch((world, island), log)
     with Host() as host:
         for way, config in configs.items():
             host.add_titrator(way, config)
@@ -34,6 +41,7 @@ def titrate_between(
             yield {way: host.stage_counters(way) | host.path_counters(way) for way in ends}
             if stops_within(1):
                 return
+            ports.check()
 
 
 def watch_card(card: Card, stops_within: Callable[[float], bool]) -> Iterator[Counters]:

@@ -19,6 +19,9 @@ from burette.tunnel.interface import TunInterface, open_socket, path_mtu
 from burette.tunnel.journal import SILENCE_NS, Journal
 
 DEFAULT_INTERFACE = "burette0"
+# With the time until the next look, the routes go within three seconds.
+_FAILING_NS = 2_500_000_000
+_ALL_PPM = 1_000_000
 _LEAST_MTU_BYTES = {4: 68, 6: 1280}
 
 
@@ -34,6 +37,8 @@ class Plan:
     scenario: str | None
     overrides: Sequence[str]
     island: bool
+    fail_open: bool = False
+    route_metric: int | None = None
 
 
 class Status(TypedDict):
@@ -56,6 +61,16 @@ def describe(adaptive: bool, generation: int, repair: int, rate_bps: float | Non
     if not rate_bps:
         return f"{code}, not titrated"
     return f"{code}, {kind} at {RATE.format(float(f'{rate_bps:.3g}') if adaptive else rate_bps)}"
+
+
+def _hears_peer(counters: dict[str, int], within_ns: int) -> bool:
+    return bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < within_ns
+
+
+def _carries(counters: dict[str, int]) -> bool:
+    """An adaptive end also knows when it is the peer that hears nothing."""
+    is_heard = counters.get("governor.measured_loss_ppm", 0) < _ALL_PPM
+    return is_heard and _hears_peer(counters, _FAILING_NS)
 
 
 @contextmanager
@@ -103,7 +118,9 @@ class End:
             raise BuretteError(self._too_narrow(self._mtu_bytes))
         titration = blocks.titration(self._settings, plan.local.ip.version)
         # First, so that no packet is delivered before its address and route are there.
-        self._tun.bring_up(self._mtu_bytes, plan.addresses, plan.routes)
+        self._tun.bring_up(
+            self._mtu_bytes, plan.addresses, plan.routes, plan.route_metric, not plan.fail_open
+        )
         self._program.start(
             key,
             plan.peer,
@@ -115,14 +132,24 @@ class End:
         )
         self._program.set_titration(*titration)
         self._log(f"{plan.interface} is on {plan.local}: MTU {self._mtu_bytes}, {self._summary()}.")
+        if self._settings.titrates and not self._settings.mode and not scenario.titrator.margin:
+            self._log(
+                "With a rate and no --mode, this end titrates, and with titrator.margin = 0 that "
+                "repairs no loss on the link. Use --mode adaptive."
+            )
         for line in self._idle([], plan.overrides, None):
             self._log(line)
 
     def tend(self) -> None:
         """Call a few times a second. Raises if the dataplane has stopped."""
         with self._lock:
-            reading = self._program.read(titrator=False)
+            try:
+                reading = self._program.read(titrator=False)
+            except BuretteError:
+                self._tun.check_present()  # the likeliest cause
+                raise
             self._journal.note(reading, time.monotonic())
+            self._tun.keep(not self._plan.fail_open or _carries(reading.counters), self._log)
             if reading.peer:
                 self._follow_mtu(reading.peer)
 
@@ -152,7 +179,7 @@ class End:
             return Status(
                 format=1,
                 interface=self._plan.interface,
-                up=bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < SILENCE_NS,
+                up=_hears_peer(counters, SILENCE_NS) and bool(self._tun.is_up()),
                 peer=str(reading.peer) if reading.peer else None,
                 mtu_bytes=self._mtu_bytes,
                 adaptive=settings.adapts,

@@ -6,7 +6,7 @@ import os
 import re
 import socket
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,13 @@ from pyroute2 import IPRoute, NetlinkError
 
 from burette.errors import BuretteError
 from burette.settings.addresses import Interface, Network, SocketAddress
+from burette.tunnel._routing import Routing
 
 _TUNSETIFF = 0x400454CA
 _TUNSETOFFLOAD = 0x400454D0
 _TUN_WITH_VIRTIO_HEADER = 0x0001 | 0x1000 | 0x4000  # IFF_TUN, IFF_NO_PI, IFF_VNET_HDR
 _CHECKSUM_AND_TCP_OFFLOADS = 0x01 | 0x02 | 0x04 | 0x08  # TUN_F_CSUM, TSO4, TSO6, TSO_ECN
 _QUEUE_PACKETS = 8192
-_NO_DUPLICATE_DETECTION = 0x02
 _NEVER_FRAGMENT = 2
 # For each IP version: the family, the level, and the options MTU_DISCOVER and MTU.
 _IP = {4: (socket.AF_INET, socket.IPPROTO_IP, 10, 14), 6: (socket.AF_INET6, 41, 23, 24)}
@@ -35,6 +35,7 @@ def check_name(name: str) -> None:
 class TunInterface:
     def __init__(self, name: str) -> None:
         self.name = name
+        self._routing: Routing | None = None
         try:
             self.fd = os.open("/dev/net/tun", os.O_RDWR | os.O_NONBLOCK)
             fcntl.ioctl(
@@ -53,30 +54,35 @@ class TunInterface:
         self._index = socket.if_nametoindex(name)
 
     def bring_up(
-        self, mtu_bytes: int, addresses: Sequence[Interface], routes: Sequence[Network]
+        self,
+        mtu_bytes: int,
+        addresses: Sequence[Interface],
+        routes: Sequence[Network],
+        metric: int | None = None,
+        is_routed: bool = True,
     ) -> None:
-        step = f"bring {self.name} up"
+        """Unless `is_routed`, it has neither routes nor carrier until `keep` says so."""
         try:
             with IPRoute() as kernel:
                 kernel.link(
                     "set", index=self._index, mtu=mtu_bytes, txqlen=_QUEUE_PACKETS, state="up"
                 )
-                for address in addresses:
-                    step = f"give {self.name} the address {address}"
-                    kernel.addr(
-                        "replace",
-                        index=self._index,
-                        address=str(address.ip),
-                        prefixlen=address.network.prefixlen,
-                        flags=_NO_DUPLICATE_DETECTION,
-                    )
-                for route in routes:
-                    step = f"route {route} to {self.name}"
-                    kernel.route(
-                        "add", dst=str(route), oif=self._index, family=_IP[route.version][0]
-                    )
         except NetlinkError as error:
-            raise BuretteError(f"Cannot {step}: {os.strerror(error.code)}.") from None
+            raise BuretteError(f"Cannot bring {self.name} up: {os.strerror(error.code)}.") from None
+        self._routing = Routing(self.name, self.fd, addresses, routes, metric)
+        self._routing.start(is_routed)
+
+    def keep(self, is_routed: bool, log: Callable[[str], None]) -> None:
+        """Puts back what a bounce has taken away, and gives or takes routes and carrier."""
+        if self._routing:
+            self._routing.keep(is_routed, log)
+
+    def is_up(self) -> bool:
+        return bool(self._routing and self._routing.is_up)
+
+    def check_present(self) -> None:
+        if self._routing:
+            self._routing.check_present()
 
     def set_mtu(self, mtu_bytes: int) -> None:
         with IPRoute() as kernel:
@@ -99,6 +105,8 @@ class TunInterface:
         return 0
 
     def close(self) -> None:
+        if self._routing:
+            self._routing.close()
         os.close(self.fd)
 
 

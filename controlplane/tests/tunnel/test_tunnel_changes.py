@@ -102,3 +102,17 @@ def test_what_only_an_experiment_needs_does_not_stop_a_tunnel():
 def test_a_trace_with_no_rate_still_tells_of_loss(tmp_path):
     (tmp_path / "trace.csv").write_text(f"1000000,250000000,16000000,{2**32 // 100},100\n")
     assert load_end(None, [f"link.trace={tmp_path / 'trace.csv'}"], island=True).incoming.lossy
+
+
+@pytest.mark.parametrize(
+    ("mode", "overrides", "warns"),
+    [
+        (None, [RATE], True),
+        (None, [RATE, "titrator.margin=2"], False),
+        (Mode.TITRATED, [RATE], False),
+    ],
+)
+def test_a_rate_with_no_mode_is_warned_of_if_it_would_repair_nothing(link, mode, overrides, warns):
+    link.world.mode = mode
+    link.world.start(*overrides)
+    assert any("Use --mode adaptive" in line for line in link.world.log) == warns

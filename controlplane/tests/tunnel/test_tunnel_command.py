@@ -107,3 +107,23 @@ def test_the_default_queue_follows_the_first_rate_and_then_stays():
 def test_the_titrator_charges_for_the_tag_and_the_outer_header():
     settings = load_end("geo-16", ["link.overhead=10B"], False)
     assert [blocks.titration(settings, ip)[0].overhead_bytes for ip in (4, 6)] == [26, 46]
+
+
+@pytest.mark.parametrize(
+    ("settings", "status", "message"),
+    [
+        ('link.rate = "16 Mb/s"', 0, "in order"),
+        ("link.rate = 16", 1, "has no unit"),
+        ('link.trace = "a\\u0000"', 1, "no file's name can hold"),
+        (f"link.schedule = {'[' * 600}{']' * 600}", 1, "deep"),
+    ],
+    ids=["good", "no unit", "a null character", "nested 600 deep"],
+)
+def test_a_check_gives_one_line_and_starts_nothing(burette, tmp_path, settings, status, message):
+    (tmp_path / "key").touch(mode=0o600)
+    (tmp_path / "key").write_text(KEY_TEXT)
+    (tmp_path / "end.toml").write_text(settings)
+    options = ["--local=192.0.2.1", "--address=10.73.0.1/30", "--key-file=key", "--mode=adaptive"]
+    result = burette("tunnel", "end.toml", *options, "--check", prefix=["unshare", "-rn"])
+    assert (result.returncode, result.stderr.count("\n")) == (status, 1)
+    assert message in result.stderr

@@ -1,0 +1,15 @@
+"""The entry point. It runs before the slow imports, during which a SIGHUP would be deadly."""
+
+import signal
+import sys
+
+
+def start() -> None:
+    command = sys.argv[1:2]
+    if command == ["tunnel"]:  # which lets it through once it can reload
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    elif command in (["titrate"], ["emulate"]):  # a link must outlive its terminal
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    from burette.cli.main import main
+
+    main()
