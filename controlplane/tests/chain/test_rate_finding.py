@@ -204,6 +204,11 @@ def test_what_is_no_overflow_does_not_lower_the_rate(run, impairment):
         assert way.rise("dropped_overflow_packets", 10, 18) == 0
 
 
+def test_noise_that_drowns_the_pulses_does_not_keep_the_rate_low(run):
+    for way in run(14, 17e6, *LEO, "link.delay=80ms", "link.jitter=80ms"):
+        assert way.rise("received_bytes", 10, 14) > 0.85 * 8e6
+
+
 def test_reordered_packets_are_not_counted_as_lost(run):
     for way in run(8, 6e6, *GEO, "adaptive.rate=ceiling", "link.jitter=10ms", "link.reorder=true"):
         assert way.at("lost_packets", 8) <= 8  # as many as can be overtaken at one time

@@ -25,6 +25,15 @@ double pulse_bound_bps(const Stretch& stretch, const QueueReading& queue) {
   return (stretch.pulse_bits - stretch.excess_bits) / (stretch.pulse_s + queue.after_s + doubt_s);
 }
 
+// Heavy noise drowns a pulse. Then a rate that is in full use, and meets no queue, just creeps up,
+// by as much as the noise would hide in a round trip.
+double blind_step(const Stretch& stretch, const QueueReading& queue, double link_bps) {
+  const bool is_in_use = stretch.sent_bits > 0.85 * link_bps * stretch.sending_s;
+  if (!is_in_use || stretch.lost_more || queue.after_s > queue.noise_s) return 0;
+  const double round_s = std::max(stretch.round_trip_s, 0.2);
+  return queue.drowning_s / round_s * std::min(stretch.sending_s / round_s, 1.0);
+}
+
 bool is_near(double a, double b) { return std::abs(a - b) < 0.05 * b; }
 
 }  // namespace
@@ -74,6 +83,7 @@ bool CapacityGauge::add(const Stretch& stretch, const QueueReading& queue, doubl
     // Real traffic has shown more room, so that was no shaper's burst.
     if (link_bps_ > 1.15 * settled_bps_ && queue.after_s <= queue.noise_s) pulses_from_s_ = 0;
     set_link(idle_bps(now_s < pulses_from_s_ ? 0 : pulse_bps, queue.noise_s, usual_loss));
+    set_link(link_bps_ * (1 + blind_step(stretch, queue, link_bps_)));
     peak_bps_ = std::max(peak_bps_, link_bps_);
   }
   return is_busy;

@@ -9,6 +9,7 @@ namespace burette::finder {
 QueueReading QueueGauge::add(const Stretch& stretch, const Rates& rates) {
   QueueReading reading{};
   const double noise = reading.noise_s = noise_s(rates.link_bps);
+  reading.drowning_s = std::max(noise - kPacketBits / rates.link_bps - 0.01, 0.0);
   reading.before_s = queue_s_;
   const double seen_s = queue_s_ + stretch.rise_s();
   const double forecast_s = queue_s_ + stretch.sent_bits / rates.link_bps - stretch.sending_s;

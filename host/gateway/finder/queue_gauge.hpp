@@ -13,7 +13,8 @@ struct QueueReading {
   double before_s;  // at the start of the stretch
   double after_s;
   double noise_s;
-  double hidden_s;  // of queue that has drained, though it had passed for path
+  double drowning_s;  // of the noise, what is too much for a pulse to be seen through
+  double hidden_s;    // of queue that has drained, though it had passed for path
   bool overflowed;
   bool met_limit;  // the queue would have grown by what was lost, had that been random loss
   bool path_shortened;

@@ -74,7 +74,10 @@ bool RateFinder::hear(const Echo& echo, double now_s) {
   if (queue.met_limit) room_bits_ = queue.after_s * link_bps();
   room_bits_ = std::min(room_bits_ * (1 + stretch.sending_s / kRoomS), kAmpleBits);
   const bool is_full = queue.met_limit || (queue.overflowed && 2 * longest_s > room_s());
-  return is_queued || is_full || (stretch.lost_more && is_policed);
+  // Where the rate leaps about, the queue can fill and drain between two marks.
+  const bool was_full =
+      queue.drowning_s > 0 && stretch.lost_more && 10 * stretch.excess_bits > stretch.sent_bits;
+  return is_queued || is_full || was_full || (stretch.lost_more && is_policed);
 }
 
 // A trickle of traffic meets no policer.
