@@ -15,7 +15,8 @@ from burette.testbed.tunnel_ends import ISLAND_INSIDE, WORLD_INSIDE
 WAYS = ("down", "up")
 UP_SHARE = 0.25  # of the rate down
 
-_PORT = 5001
+# With the same ports, the adaptive queue would take stream and datagrams for one flow.
+_PORTS = {socket.SOCK_DGRAM: 5001, socket.SOCK_STREAM: 5002}
 _LONGEST_DATAGRAM_BYTES = 1416  # fills the tunnel's MTU
 _SO_NO_CHECK = 11
 _SO_RCVBUFFORCE = 33
@@ -73,10 +74,10 @@ def checked_traffic(network: Network, rate_bps: float) -> Iterator[Traffic]:
     """The tunnel must be up. The sockets outlive its restarts, as an application's would."""
     with ExitStack() as stack:
 
-        def bound(namespace: Namespace, kind: int, address: str) -> socket.socket:
+        def bound(namespace: Namespace, kind: socket.SocketKind, address: str) -> socket.socket:
             with namespace.entered():
                 opened = stack.enter_context(socket.socket(socket.AF_INET, kind))
-            opened.bind((address, _PORT))
+            opened.bind((address, _PORTS[kind]))
             return opened
 
         world = bound(network.world, socket.SOCK_DGRAM, WORLD_INSIDE)
