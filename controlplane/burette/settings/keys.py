@@ -7,6 +7,7 @@ import secrets
 from pathlib import Path
 
 from burette.errors import BuretteError
+from burette.settings._files import read_start
 
 KEY_BYTES = 32
 _KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{43}=")
@@ -19,8 +20,7 @@ def new_key() -> str:
 
 def read_key(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            content = file.read(_LONGEST_FILE_BYTES)
+        content = read_start(path, _LONGEST_FILE_BYTES)
     except OSError as error:
         if re.fullmatch(r"[A-Za-z0-9+/]{40,43}=", str(path)):  # Path drops a doubled slash
             raise BuretteError("--key-file takes the name of a file, not the key.") from None

@@ -26,6 +26,10 @@ from burette.settings.text import read_text
 MAX_FILE_BYTES = 1_000_000
 _MOST_BASES = 100
 _MOST_SHOWN = 200  # characters of a value, in a message
+# tomllib's time and memory go with the square of the number of a key's parts.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}"""
+)
 
 # KEY=VALUE as `--set` takes it, several of those, or a mapping.
 Overrides = Iterable[str] | Mapping[str, object]
@@ -141,6 +145,8 @@ def read_settings(source: str, folder: Path, derived: tuple[Path, ...]) -> dict[
 
 
 def parse_toml(text: str, origin: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise too_deep(origin)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -4,13 +4,13 @@ import io
 from pathlib import Path
 
 from burette.errors import BuretteError
+from burette.settings._files import read_start
 from burette.settings.units import SIZE
 
 
 def read_text(path: Path, limit_bytes: int) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(limit_bytes + 1)
+        content = read_start(path, limit_bytes + 1)
         if len(content) > limit_bytes:
             raise BuretteError(f"{path}: the file is over the limit of {SIZE.format(limit_bytes)}.")
         return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()

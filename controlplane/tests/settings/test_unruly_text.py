@@ -1,8 +1,12 @@
 """Whatever a user writes gets one line back, and none of it can drive the terminal."""
 
 import io
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from rich.table import Table
@@ -10,8 +14,11 @@ from rich.text import Text
 
 from burette.cli import output
 from burette.errors import BuretteError
+from burette.settings import _files
+from burette.settings.keys import read_key
 from burette.settings.loading import load_scenario
 from burette.settings.sweep import load_sweep
+from burette.settings.tunnel import load_end
 
 DEEP = "[" * 600 + "]" * 600
 each_reader = pytest.mark.parametrize("load", [load_scenario, load_sweep])
@@ -32,6 +39,7 @@ def refusal(load, *arguments):
         (f"link.rate = {DEEP}", "nested over"),
         (f"link.rate = {DEEP[400:-400]}", "nested over"),
         ("a." * 1100 + "a = 1", "nested over"),
+        ("a . 'b'.\"c\"." * 70_000 + "a = 1", "nested over"),
         ("traffic.seed = " + "9" * 5000, "digits"),
         ("name = 0x" + "f" * 5000, "digits"),
         ('link.trace = "a\\u0000"', "no file's name"),
@@ -51,6 +59,75 @@ def test_a_base_that_no_file_can_be_named_is_refused(load, tmp_path, base):
     (tmp_path / "s.toml").write_text(f'base = "{base}"')
     with pytest.raises(BuretteError, match="neither a preset nor a file"):
         load(tmp_path / "s.toml")
+
+
+@pytest.fixture
+def odd_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(_files, "_WRITER_WAIT_S", 0.01)
+
+    def make(kind):
+        path = tmp_path / "odd"
+        if kind == "endless":
+            return Path("/dev/zero")
+        if kind == "folder":
+            path.mkdir()
+        elif kind == "huge":
+            path.touch()
+            os.truncate(path, 10**11)  # sparse
+        else:
+            os.mkfifo(path)
+        if kind == "silent pipe":
+            monkeypatch.setattr(_files, "_LONGEST_WAIT_S", 0.05)
+            stack.callback(os.close, os.open(path, os.O_RDWR))
+        return path
+
+    with ExitStack() as stack:
+        yield make
+
+
+ODD_FILES = {
+    "endless": "over the limit",
+    "huge": "over the limit",
+    "folder": "Is a directory",
+    "pipe": "nothing writes to this pipe",
+    "silent pipe": "has not ended",
+}
+
+
+@pytest.mark.parametrize("role", [None, "base", "link.trace"])
+@pytest.mark.parametrize("kind", ODD_FILES)
+def test_a_file_that_cannot_be_read_to_its_end_is_refused(odd_file, tmp_path, kind, role):
+    source = odd = odd_file(kind)
+    if role:
+        source = tmp_path / "s.toml"
+        source.write_text(f'{role} = "{odd}"\n' + 'base = "geo-16"' * (role != "base"))
+    for line in (refusal(load_scenario, source), refusal(load_end, str(source), [], False)):
+        assert line.startswith(f"{odd}: ")
+        assert ODD_FILES[kind] in line
+
+
+@pytest.mark.parametrize("kind", ODD_FILES)
+def test_a_key_file_that_cannot_be_read_to_its_end_is_refused(odd_file, kind):
+    odd = odd_file(kind)
+    assert refusal(read_key, odd).startswith(str(odd))
+
+
+def test_a_process_substitution_is_waited_for_and_means_the_same_at_a_reload(monkeypatch):
+    monkeypatch.setattr(_files, "_WRITER_WAIT_S", 0.01)
+    script = """sleep 0.1; echo 'base = "geo-16"'; sleep 0.1; echo 'link.loss = "3%"'"""
+    with subprocess.Popen(["sh", "-c", script], stdout=subprocess.PIPE) as writer:
+        for _ in range(2):
+            assert load_scenario(f"/dev/fd/{writer.stdout.fileno()}").link.loss == 0.03
+
+
+def test_a_named_pipe_may_get_its_writer_a_little_late(tmp_path, monkeypatch):
+    monkeypatch.setattr(_files, "_WRITER_WAIT_S", 60)
+    monkeypatch.setattr(_files, "_LONGEST_WAIT_S", 60)
+    os.mkfifo(pipe := tmp_path / "s.toml")
+    with ThreadPoolExecutor() as pool:
+        loaded = pool.submit(load_scenario, pipe)
+        pipe.write_text('base = "geo-16"')  # opens only once the reader has
+        assert loaded.result().link.rate == 16e6
 
 
 @each_reader
