@@ -45,8 +45,9 @@ def test_a_udp_segmentation_offload_crosses_as_its_datagrams(family):
     assert datagrams == [content[start : start + 1001] for start in range(0, len(content), 1001)]
 
 
-@pytest.mark.parametrize("tags", [0, 1])
-def test_a_64_kb_frame_crosses_as_wire_sized_packets_with_valid_checksums(tags):
+@pytest.mark.parametrize(("tags", "ecn"), [(0, "classic"), (1, "classic"), (0, "accurate")])
+def test_a_64_kb_frame_crosses_as_wire_sized_packets_with_valid_checksums(tags, ecn):
+    """Under Accurate ECN, CWR is a bit of a counter, and the request lacks its ECN flag."""
     link = ETHERNET / Dot1Q(vlan=7) if tags else ETHERNET
     payload, size, first = random.Random(1).randbytes(65_001), 1448, 2**32 - 5000
 
@@ -55,9 +56,10 @@ def test_a_64_kb_frame_crosses_as_wire_sized_packets_with_valid_checksums(tags):
         return bytes(link / IP(**ADDRESSES, id=65_530 + index & 0xFFFF) / header / data)
 
     parts = [payload[start : start + size] for start in range(0, len(payload), size)]
-    flags = ["AC", *["A"] * (len(parts) - 2), "APF"]
+    later, kind = ("A", 0x81) if ecn == "classic" else ("AC", 0x01)
+    flags = ["AC", *[later] * (len(parts) - 2), later + "PF"]
     tcp_start = len(link) + 20
-    request = (1, 0x81, tcp_start + 20, size, tcp_start, 16)
+    request = (1, kind, tcp_start + 20, size, tcp_start, 16)
     arrived, summary = cross([(request, segment(0, "ACPF", payload))], len(parts))
     assert arrived == [segment(i, *both) for i, both in enumerate(zip(flags, parts, strict=True))]
     assert summary["counters"]["down.ports"]["received_frames"] == 1
@@ -75,6 +77,15 @@ def test_any_ethernet_frame_crosses_unchanged():
     arrived, summary = cross([(NO_OFFLOAD, frame) for frame in frames], len(frames))
     assert arrived == frames
     assert summary["valid"]
+
+
+def test_a_full_size_packet_crosses_under_service_tags_and_the_mtu_is_put_back():
+    packet = IP(**ADDRESSES) / UDP() / bytes(1472)
+    tagged = [ETHERNET / Dot1AD(vlan=5), ETHERNET / Dot1AD(vlan=5) / Dot1Q(vlan=6)]
+    too_long = [bytes(link / packet / b"1") for link in (ETHERNET, tagged[0])]
+    frames = [bytes(link / packet) for link in tagged]
+    job = partial(wired.into_a_narrow_port, [*too_long, *frames], len(frames))
+    assert run_isolated(job) == (frames, 1500)
 
 
 def test_an_sctp_checksum_left_to_the_card_is_a_crc():

@@ -22,9 +22,18 @@ _UDP_SEGMENT = 103
 
 @contextmanager
 def between_hosts(command, *options):
-    """Yields the network, and a dictionary that gets the command's last JSON line at the end."""
+    with (
+        host_pair(load_scenario("meo-32"), offloads=True) as network,
+        running(command, *options) as summary,
+    ):
+        yield network, summary
+
+
+@contextmanager
+def running(command, *options):
+    """Yields a dictionary that gets the command's last JSON line at the end."""
     arguments = ["meo-32", WORLD.interface, ISLAND.interface, "--set", "link.delay=1ms", "--json"]
-    with host_pair(load_scenario("meo-32"), offloads=True) as network, ExitStack() as stack:
+    with ExitStack() as stack:
         process = subprocess.Popen(
             [BURETTE, command, *arguments, *TOLERANT, *options],
             stdout=subprocess.PIPE,
@@ -35,7 +44,7 @@ def between_hosts(command, *options):
         stack.callback(process.kill)
         assert any("link is up" in line or line.startswith("{") for line in process.stdout)
         summary = {}
-        yield network, summary
+        yield summary
         if command == "titrate":  # two readings on, it has counted all that was sent
             process.stdout.readline()
             summary |= json.loads(process.stdout.readline())
@@ -93,20 +102,38 @@ def udp_segments(family, content, segment_bytes, _):
     return datagrams, summary
 
 
-def raw_frames(command, options, frames, expected, _):
+def exchange(network, frames, expected):
     """Each frame comes with the fields of its virtio_net_hdr. Returns what reached the island."""
+    sender, receiver = packet_socket(network.world), packet_socket(network.island)
+    sender.setsockopt(_SOL_PACKET, _PACKET_VNET_HDR, 1)
+    receiver.setsockopt(_SOL_PACKET, _PACKET_AUXDATA, 1)
+    for offload, frame in frames:
+        sender.send(struct.pack("=BBHHHH", *offload) + frame)
+    arrived = []
+    while len(arrived) < expected:
+        frame, ((_, _, details),), _, address = receiver.recvmsg(65536, 64)
+        status, *_, tag, tag_type = struct.unpack("=IIIHHHH", details)
+        if status & 0x10:  # the kernel took a VLAN tag off
+            frame = frame[:12] + struct.pack("!HH", tag_type, tag) + frame[12:]
+        if address[2] != socket.PACKET_OUTGOING:
+            arrived.append(frame)
+    return arrived
+
+
+def raw_frames(command, options, frames, expected, _):
     with between_hosts(command, *options) as (network, summary):
-        sender, receiver = packet_socket(network.world), packet_socket(network.island)
-        sender.setsockopt(_SOL_PACKET, _PACKET_VNET_HDR, 1)
-        receiver.setsockopt(_SOL_PACKET, _PACKET_AUXDATA, 1)
-        for offload, frame in frames:
-            sender.send(struct.pack("=BBHHHH", *offload) + frame)
-        arrived = []
-        while len(arrived) < expected:
-            frame, ((_, _, details),), _, address = receiver.recvmsg(65536, 64)
-            status, *_, tag, tag_type = struct.unpack("=IIIHHHH", details)
-            if status & 0x10:  # the kernel took a VLAN tag off
-                frame = frame[:12] + struct.pack("!HH", tag_type, tag) + frame[12:]
-            if address[2] != socket.PACKET_OUTGOING:
-                arrived.append(frame)
+        arrived = exchange(network, frames, expected)
     return arrived, summary
+
+
+def into_a_narrow_port(frames, expected, _):
+    """Only the port toward the island has an MTU of 1,500. Returns its MTU afterwards too."""
+    with host_pair(load_scenario("meo-32"), offloads=True) as network, IPRoute() as routes:
+        routes.link("set", ifname=WORLD.interface, mtu=1600)
+        for namespace in (network.world, network.island):
+            with namespace.entered(), IPRoute() as own:
+                own.link("set", ifname=HOST_INTERFACE, mtu=1600)
+        with running("emulate"):
+            arrived = exchange(network, [((0,) * 6, frame) for frame in frames], expected)
+        (port,) = routes.link("get", ifname=ISLAND.interface)
+        return arrived, port.get_attr("IFLA_MTU")

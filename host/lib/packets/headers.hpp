@@ -44,6 +44,15 @@ inline void store32(std::uint8_t* at, std::uint32_t value) {
   store16(at + 2, value);
 }
 
+inline std::size_t vlan_tags_bytes(std::span<const std::uint8_t> frame) {
+  std::size_t at = kEtherTypeOffset;
+  while (at + 2 <= frame.size() &&
+         (load16(&frame[at]) == kEtherTypeVlan || load16(&frame[at]) == kEtherTypeServiceVlan)) {
+    at += kVlanTagBytes;
+  }
+  return at - kEtherTypeOffset;
+}
+
 // The one's complement sum of RFC 1071, plus `sum`, folded to 16 bits.
 inline std::uint16_t ones_sum(std::span<const std::uint8_t> bytes, std::uint64_t sum = 0) {
   static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);

@@ -23,11 +23,8 @@ struct Layout {
 };
 
 std::optional<Layout> locate_headers(std::span<const std::uint8_t> frame) {
-  std::size_t at = kEtherTypeOffset;
+  const std::size_t at = kEtherTypeOffset + vlan_tags_bytes(frame);
   const auto ether_type = [&] { return at + 2 <= frame.size() ? load16(&frame[at]) : 0; };
-  while (ether_type() == kEtherTypeVlan || ether_type() == kEtherTypeServiceVlan) {
-    at += kVlanTagBytes;
-  }
   const std::size_t network = at + 2;
   if (ether_type() == kEtherTypeIpv4 && network + kIpv4HeaderBytes <= frame.size()) {
     return Layout{true, frame[network + 9], network, network + ipv4_header_bytes(&frame[network])};
@@ -106,6 +103,8 @@ bool Offloader::segment(const OffloadRequest& request, std::span<const std::uint
   const std::size_t headers = layout->transport + std::max(least_header, tcp_header);
   if (headers >= frame.size() || headers + request.segment_bytes > segment_.size()) return false;
 
+  // There CWR is said once. Under Accurate ECN it is a bit of a counter that every segment carries.
+  const bool is_classic_ecn = (request.segmentation & kSegmentationEcn) != 0;
   const std::span<const std::uint8_t> payload = frame.subspan(headers);
   for (std::size_t sent = 0, index = 0; sent < payload.size(); ++index) {
     const std::size_t bytes = std::min<std::size_t>(request.segment_bytes, payload.size() - sent);
@@ -117,7 +116,7 @@ bool Offloader::segment(const OffloadRequest& request, std::span<const std::uint
       store16(&transport[4], transport.size());
     } else {
       store32(&transport[4], load32(&transport[4]) + static_cast<std::uint32_t>(sent));
-      if (index > 0) transport[kTcpFlagsOffset] &= ~kTcpCwr;
+      if (index > 0 && is_classic_ecn) transport[kTcpFlagsOffset] &= ~kTcpCwr;
       if (sent + bytes < payload.size()) transport[kTcpFlagsOffset] &= ~(kTcpFin | kTcpPush);
     }
     const std::size_t checksum_offset = udp ? kUdpChecksumOffset : kTcpChecksumOffset;

@@ -7,10 +7,18 @@
 #include "lib/packets/packet_socket.hpp"
 
 namespace burette::host {
+namespace {
+
+std::span<const std::uint8_t> bytes_of(const iovec& part) {
+  return {static_cast<const std::uint8_t*>(part.iov_base), part.iov_len};
+}
+
+}  // namespace
 
 Transmitter::Transmitter(const std::string& interface, Histogram& lateness)
-    : socket_(open_packet_socket()), lateness_(lateness) {
-  bind_to_interface(socket_, interface, 0);
+    : socket_(open_packet_socket()),
+      tag_room_(socket_, bind_to_interface(socket_, interface, 0)),
+      lateness_(lateness) {
   for (Batch& batch : batches_) {
     for (std::size_t index = 0; index < kBatchFrames; ++index) {
       batch.messages[index].msg_hdr.msg_iov = &batch.parts[index];
@@ -57,9 +65,10 @@ Counters Transmitter::counters() {
   return named(count_);
 }
 
-void Transmitter::send(Batch& batch) const {
+void Transmitter::send(Batch& batch) {
   for (std::size_t done = 0; done < batch.frames;) {
     const int sent = sendmmsg(socket_.get(), &batch.messages[done], batch.frames - done, 0);
+    if (sent < 0 && errno == EMSGSIZE && tag_room_.make_for(bytes_of(batch.parts[done]))) continue;
     if (sent < 0) {  // too long for the interface, or the interface is down or full
       batch.left_ns[done++] = kNever;
     } else {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "lib/os/system.hpp"
+#include "lib/packets/tag_room.hpp"
 #include "lib/stages/histogram.hpp"
 #include "lib/stages/stage.hpp"
 
@@ -46,13 +47,14 @@ class Transmitter final : public FrameSink {
 
   Batch& batch(std::uint32_t number) { return batches_[number % kBatches]; }
   void dispatch(bool behind);
-  void send(Batch& batch) const;
+  void send(Batch& batch);
   void count(Batch& batch);
   void hand_over();
   void take_back(std::uint32_t most_outstanding);
   void send_what_is_handed_over(const std::stop_token& stop);
 
   Descriptor socket_;
+  TagRoom tag_room_;
   Histogram& lateness_;
   TransmitterCounters count_{};
 
