@@ -10,8 +10,8 @@ from burette.settings.limits import MOST_RATE_BPS
 from burette.settings.link import Direction
 from burette.settings.scenario import GatewaySettings
 
-# A titrator takes all of its memory at the start. So unless a higher rate is given, the queue stops
-# growing here, and is shorter in time on a faster link.
+# This bounds the memory: unless a higher rate is given, the queue stops growing here, and is
+# shorter in time on a faster link.
 _MOST_SIZED_BPS = 250e6
 _LEAST_SIZED_BPS = 32e3
 _RUNGS_PER_DOUBLING = 8

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from burette.devices.code import Code, Regulation, fresh_numbering
-from burette.devices.link import Link, LinkConfig, memory_bytes_for
+from burette.devices.link import Link, LinkConfig, _reserved_bytes
 from burette.devices.memory import check_available, peak_resident_bytes
 from burette.devices.native import NativeProgram, split_numbers
 from burette.devices.titrator import Titrator, TitratorConfig
@@ -17,6 +17,7 @@ from burette.devices.titrator import Titrator, TitratorConfig
 Histogram = dict[int, int]  # nanoseconds to count
 
 _WRITES_IN_A_REQUEST = 4096
+_TITRATOR_RESERVE_BYTES = 8_000_000  # a larger one takes the rest as it fills
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class Host(NativeProgram):
         self._written_ns: dict[str, int] = {}
 
     def add_link(self, name: str, config: LinkConfig, later: Sequence[LinkConfig] = ()) -> None:
-        self._add_block(name, "link", memory_bytes_for([config, *later]))
+        reserved_bytes = _reserved_bytes([config, *later])
+        check_available(name, reserved_bytes)
+        self._add(name, "link", memory_bytes=reserved_bytes)
         link = self._blocks[name] = Link(_Registers(self, name))
         link.start(config, later)
 
@@ -76,7 +79,7 @@ class Host(NativeProgram):
         """Each address has one of the lines, by default the first. None is a line with no delay."""
         names = [f"{name}.{number}" if line else "none" for number, line in enumerate(lines)]
         configs = {label: line for label, line in zip(names, lines, strict=True) if line}
-        check_available(name, sum(config.memory_bytes for config in configs.values()))
+        check_available(name, sum(_reserved_bytes([config]) for config in configs.values()))
         for label, config in configs.items():
             self.add_link(label, config)
         self._lines[name] = list(configs)
@@ -85,7 +88,8 @@ class Host(NativeProgram):
             self.call("route", stage=name, address=ip_address(address).packed, line=number)
 
     def add_titrator(self, name: str, config: TitratorConfig) -> None:
-        self._add_block(name, "titrator", config.memory_bytes)
+        check_available(name, config._held_bytes)
+        self._add(name, "titrator", memory_bytes=min(config.memory_bytes, _TITRATOR_RESERVE_BYTES))
         titrator = self._blocks[name] = Titrator(_Registers(self, name))
         titrator.start(config)
 
@@ -206,10 +210,6 @@ class Host(NativeProgram):
 
     def codec_form(self) -> str:
         return self.call("codec")["form"]
-
-    def _add_block(self, name: str, kind: str, memory_bytes: int) -> None:
-        check_available(name, memory_bytes)
-        self._add(name, kind, memory_bytes=memory_bytes)
 
     def _add(self, name: str, kind: str, **arguments: object) -> None:
         self.call("stage", name=name, kind=kind, **arguments)

@@ -23,6 +23,8 @@ from burette.errors import BuretteError
 _CERTAIN = 1 << 31
 _NO_QUEUE_LIMIT = (1 << 32) - 1
 _MAX_BURST_NS = 1000 * 10**9
+_FULL_SIZE = Packing(smallest_packet_bytes=1500)
+_SMALL_PACKET_ROOM_BYTES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class LinkConfig:
 def memory_bytes_for(configs: Iterable[LinkConfig], packing: Packing = ANY_PACKING) -> int:
     """Suffices for a link that moves among these settings in any order."""
     return total_bytes(_rings(list(configs), packing))
+
+
+def _reserved_bytes(configs: list[LinkConfig]) -> int:
+    """What a hosted link takes at its start. It takes more only if small packets fill it."""
+    usual_bytes = memory_bytes_for(configs, _FULL_SIZE) + _SMALL_PACKET_ROOM_BYTES
+    return min(usual_bytes, memory_bytes_for(configs))
 
 
 def change_writes(old: LinkConfig, new: LinkConfig) -> list[Write]:

@@ -15,7 +15,7 @@ def peak_resident_bytes(pid: int) -> int:
 
 
 def check_available(user: str, needed_bytes: int) -> None:
-    """An RTL block takes all of its memory when it starts."""
+    """Refuses a block that could not fill up."""
     available_bytes = _kernel_figure_bytes("/proc/meminfo", "MemAvailable")
     if needed_bytes > available_bytes:
         raise BuretteError(

@@ -49,6 +49,12 @@ class TitratorConfig:
     def memory_bytes_with(self, packing: Packing) -> int:
         return total_bytes(rings_for(self, packing))
 
+    @property
+    def _held_bytes(self) -> int:
+        """When every buffer is full."""
+        buffers_bytes = self.shock_absorber_bytes + self.redundancy_bytes
+        return buffers_bytes + self.residual_bytes + self.express_level_bytes
+
     def doubled(self) -> "TitratorConfig":
         return replace(
             self,
@@ -178,6 +184,20 @@ def _for_ranks(config: TitratorConfig) -> TitratorConfig:
 def pause_address() -> int:
     ((address, _),) = register_map("titrator").writes({"pause": 0})
     return address
+
+
+def _rings_for_any(config: TitratorConfig) -> dict[str, Ring]:
+    """For a hosted titrator, whose rings cost nothing: room for any limit that a register holds."""
+    largest = replace(
+        config,
+        shock_absorber_bytes=2**32,
+        residual_bytes=2**32,
+        redundancy_bytes=2**32,
+        express_level_bytes=2**32,
+    )
+    rings = rings_for(largest)
+    # A descriptor's address reaches less far than a frame's.
+    return dict(sorted(rings.items(), key=lambda item: item[1].holds_frames))
 
 
 def rings_for(config: TitratorConfig, packing: Packing = ANY_PACKING) -> dict[str, Ring]:

@@ -101,4 +101,4 @@ def test_a_theaterq_trace_replays_each_row_at_its_rate_and_latency(replay, tmp_p
 def test_a_link_that_the_machine_cannot_hold_is_refused(replay, monkeypatch):
     monkeypatch.setattr(memory, "_kernel_figure_bytes", lambda *_: 50_000_000)
     with pytest.raises(BuretteError, match=r"^down.link needs \d+ MB, but 50 MB are free"):
-        replay([], "link.rate=1Gb/s")
+        replay([], "link.rate=2Gb/s")

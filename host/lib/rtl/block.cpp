@@ -16,8 +16,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "ports are copied as bytes");
 
-constexpr std::size_t kBeatBytes = 64;
-constexpr std::size_t kDescriptorBytes = 16;
+constexpr Nanos kShrinkIntervalNs = 10'000'000;
 
 // The RTL's clock has 48 bits, so it must not skip far enough to mistake past for future.
 constexpr Nanos kTimeMask = (Nanos{1} << 48) - 1;
@@ -40,7 +39,7 @@ enum class Stepping { kJump, kEachEvent };
 template <typename Model, Stepping kStepping>
 class Driver final : public RtlBlock {
  public:
-  explicit Driver(std::size_t memory_bytes) : memory_(memory_bytes) {
+  explicit Driver(std::size_t reserved_bytes) : memory_(model_, reserved_bytes) {
     model_.eval();
     advance(0);
   }
@@ -77,6 +76,10 @@ class Driver final : public RtlBlock {
 
   void advance(Nanos now_ns) override {
     while (!reach(now_ns) || !model_.idle_o) tick();
+    if (now_ns_ >= shrink_ns_) [[unlikely]] {
+      shrink_ns_ = now_ns_ + kShrinkIntervalNs;
+      memory_.shrink(now_ns_);
+    }
   }
 
   [[nodiscard]] Nanos next_event_ns() const override {
@@ -147,14 +150,14 @@ class Driver final : public RtlBlock {
     run_cycle(model_);
   }
 
-  void tick() {
+  [[gnu::always_inline]] void tick() {
     if (model_.frame_wr_valid_o) {
-      std::memcpy(memory_.word<kBeatBytes>(model_.frame_wr_addr_o),
-                  bytes_of(model_.frame_wr_data_o), kBeatBytes);
+      std::memcpy(memory_.frame_to_write(model_.frame_wr_addr_o), bytes_of(model_.frame_wr_data_o),
+                  kBeatBytes);
     }
     if (model_.frame_rd_valid_o) {
-      std::memcpy(bytes_of(model_.frame_rsp_data_i),
-                  memory_.word<kBeatBytes>(model_.frame_rd_addr_o), kBeatBytes);
+      std::memcpy(bytes_of(model_.frame_rsp_data_i), memory_.frame_to_read(model_.frame_rd_addr_o),
+                  kBeatBytes);
     }
     if (must_show_time_ || !model_.settled_o) {
       if (model_.desc_wr_valid_o || model_.desc_rd_valid_o) serve_descriptors();
@@ -170,19 +173,20 @@ class Driver final : public RtlBlock {
   }
 
   void serve_descriptors() {
-    const auto slot = [this](auto& addresses, std::size_t queue) {
+    const auto address_of = [](auto& addresses, std::size_t queue) {
       std::uint32_t address = 0;
       std::memcpy(&address, bytes_of(addresses) + queue * sizeof address, sizeof address);
-      return memory_.word<kDescriptorBytes>(address);
+      return address;
     };
-    for (std::size_t queue = 0; queue < sizeof model_.desc_wr_data_o / kDescriptorBytes; ++queue) {
+    for (std::size_t queue = 0; queue < Memory<Model>::kQueues; ++queue) {
       if (model_.desc_wr_valid_o >> queue & 1) {
-        std::memcpy(slot(model_.desc_wr_addr_o, queue),
+        std::memcpy(memory_.descriptor_to_write(queue, address_of(model_.desc_wr_addr_o, queue)),
                     bytes_of(model_.desc_wr_data_o) + queue * kDescriptorBytes, kDescriptorBytes);
       }
       if (model_.desc_rd_valid_o >> queue & 1) {
         std::memcpy(bytes_of(model_.desc_rsp_data_i) + queue * kDescriptorBytes,
-                    slot(model_.desc_rd_addr_o, queue), kDescriptorBytes);
+                    memory_.descriptor_to_read(queue, address_of(model_.desc_rd_addr_o, queue)),
+                    kDescriptorBytes);
       }
     }
   }
@@ -199,9 +203,10 @@ class Driver final : public RtlBlock {
     emit({.bytes = {outgoing_.data(), length}, .time_ns = clocked_ns_ - age_ns});
   }
 
-  Memory memory_;
   VerilatedContext context_;
   Model model_{&single_threaded(context_)};
+  Memory<Model> memory_;
+  Nanos shrink_ns_ = 0;
   Nanos now_ns_ = 0;      // the stage's time
   Nanos clocked_ns_ = 0;  // what the decision logic last saw
   bool must_show_time_ = false;
@@ -212,12 +217,12 @@ class Driver final : public RtlBlock {
 
 }  // namespace
 
-std::unique_ptr<RtlBlock> make_link(std::size_t memory_bytes) {
-  return std::make_unique<Driver<Vlink, Stepping::kJump>>(memory_bytes);
+std::unique_ptr<RtlBlock> make_link(std::size_t reserved_bytes) {
+  return std::make_unique<Driver<Vlink, Stepping::kJump>>(reserved_bytes);
 }
 
-std::unique_ptr<RtlBlock> make_titrator(std::size_t memory_bytes) {
-  return std::make_unique<Driver<Vtitrator, Stepping::kEachEvent>>(memory_bytes);
+std::unique_ptr<RtlBlock> make_titrator(std::size_t reserved_bytes) {
+  return std::make_unique<Driver<Vtitrator, Stepping::kEachEvent>>(reserved_bytes);
 }
 
 }  // namespace burette::host

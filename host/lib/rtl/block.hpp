@@ -17,9 +17,9 @@ class RtlBlock : public Stage {
   virtual std::uint32_t read_register(std::uint32_t address) = 0;
 };
 
-// `memory_bytes` becomes resident at once.
-// A block throws std::out_of_range if its registers point it past that memory.
-std::unique_ptr<RtlBlock> make_link(std::size_t memory_bytes);
-std::unique_ptr<RtlBlock> make_titrator(std::size_t memory_bytes);
+// A block takes memory as it fills, and gives it back. `reserved_bytes` are always resident, so
+// that no page fault delays a frame while it holds less.
+std::unique_ptr<RtlBlock> make_link(std::size_t reserved_bytes);
+std::unique_ptr<RtlBlock> make_titrator(std::size_t reserved_bytes);
 
 }  // namespace burette::host

@@ -5,6 +5,7 @@ module hosted
 #(
     parameter bit IsTitrator = 1'b0,
     localparam int DataWidth = 512,
+    localparam int FrameRings = IsTitrator ? 3 : 1,
     localparam int Queues = IsTitrator ? 3 : 2
 ) (
     input logic clk_i,
@@ -45,6 +46,13 @@ module hosted
     output address_t [Queues-1:0]                      desc_rd_addr_o,
     input  logic     [Queues-1:0][DescriptorWidth-1:0] desc_rsp_data_i,
 
+    // So that the host need only have memory for the part of each ring that is in use.
+    output address_t frame_ring_bases_o  [FrameRings],
+    output address_t frame_ring_words_o  [FrameRings],
+    output address_t frame_free_offsets_o[FrameRings],
+    output address_t desc_ring_bases_o   [Queues],
+    output address_t desc_ring_words_o   [Queues],
+
     input  logic        s_axil_awvalid,
     output logic        s_axil_awready,
     input  logic [ 9:0] s_axil_awaddr,
@@ -82,8 +90,22 @@ module hosted
   wire s_axil_bready = 1'b1;
   wire s_axil_rready = 1'b1;
 
+  region_t frame_rings[FrameRings], desc_rings[Queues];
+
+  for (genvar ring = 0; ring < FrameRings; ring++) begin : g_frame_ring
+    assign frame_ring_bases_o[ring] = frame_rings[ring].base;
+    assign frame_ring_words_o[ring] = frame_rings[ring].words;
+  end
+  for (genvar queue = 0; queue < Queues; queue++) begin : g_desc_ring
+    assign desc_ring_bases_o[queue] = desc_rings[queue].base;
+    assign desc_ring_words_o[queue] = desc_rings[queue].words;
+  end
+
   if (IsTitrator) begin : g_titrator
     titrator #(.DataWidth(DataWidth)) block (.*);
+    assign frame_rings = block.rings;
+    assign frame_free_offsets_o = block.free_offsets;
+    assign desc_rings = '{block.absorber_region, block.redundancy_region, block.residual_region};
   end else begin : g_link
     link #(
         .DataWidth    (DataWidth),
@@ -91,5 +113,8 @@ module hosted
     ) block (
         .*
     );
+    assign frame_rings = block.rings;
+    assign frame_free_offsets_o = block.free_offsets;
+    assign desc_rings = '{block.queue_region, block.line_region};
   end
 endmodule
