@@ -67,20 +67,33 @@ def test_traffic_that_only_passes_through_takes_no_memory(host):
     assert resident_bytes(host) - started_bytes < MB
 
 
+def cross(host, file, frames):
+    host.add_capture("out", file, snap_bytes=9216, live=False)
+    host.add_path("path", ["block", "out"])
+    host.replay("path", frames, 100 * SECOND)
+    counters = host.stage_counters("block")
+    host.close()
+    with RawPcapReader(str(file)) as reader:
+        return [frame for frame, _ in reader], counters
+
+
 @pytest.mark.parametrize("kind", ["link", "titrator"])
-@pytest.mark.parametrize("sizes", [(51,), (51, 51, 700)], ids=["wasteful", "mixed"])
-def test_frames_stay_whole_as_the_rings_fill_drain_and_go_round(host, tmp_path, kind, sizes):
-    """A burst has more descriptors than a page. The wasteful ones fill most of the frames' ring."""
-    draw, burst = random.Random(1), 4500
-    frames = [(n // burst * SECOND, udp_frame(n, draw.choice(sizes))) for n in range(4 * burst)]
-    queue_bytes = round(1.1 * burst * sum(sizes) / len(sizes))
+def test_frames_stay_whole_as_the_rings_fill_drain_and_go_round(host, tmp_path, kind):
+    """A burst has more descriptors than a page holds."""
+    draw, burst, queue_bytes = random.Random(1), 4500, 1_400_000
+    sizes = (draw.choice([51, 51, 700]) for _ in range(4 * burst))
+    frames = [(n // burst * SECOND, udp_frame(n, size)) for n, size in enumerate(sizes)]
     if kind == "link":
         host.add_link("block", LinkConfig(80e6, delay_ns=0, queue_bytes=queue_bytes))
     else:
         host.add_titrator("block", titrator(queue_bytes))
-    host.add_capture("out", tmp_path / "out", snap_bytes=9216, live=False)
-    host.add_path("path", ["block", "out"])
-    host.replay("path", frames, 5 * SECOND)
-    host.close()
-    with RawPcapReader(str(tmp_path / "out")) as reader:
-        assert [frame for frame, _ in reader] == [frame for _, frame in frames]
+    assert cross(host, tmp_path / "out", frames)[0] == [frame for _, frame in frames]
+
+
+def test_a_ring_that_stays_full_to_its_last_word_spoils_no_frame(host, tmp_path):
+    """Frames too short for IP fill a ring before the queue. They come at twice the link's rate."""
+    host.add_link("block", LinkConfig(8e6, delay_ns=0, queue_bytes=200_000))
+    frames = [(n * 2000, n.to_bytes(3) * 6) for n in range(45_000)]
+    arrived, counters = cross(host, tmp_path / "out", frames)
+    assert counters["dropped_memory_packets"] == len(frames) - len(arrived) > 0
+    assert arrived == sorted(set(arrived) & {frame for _, frame in frames})
