@@ -22,6 +22,7 @@ _PLAIN_WHOLE = r"(?:[1-9][0-9]{0,19}+|0)"
 _PLAIN_FRACTION = _PLAIN_WHOLE + r"(?:\.[0-9]{1,20}+)?+"
 _MOST_DIGITS = 30
 _LONGEST_LINE = 100_000  # within what the csv module takes for a cell
+_MOST_OTHER_LINES = 100_000  # beyond two for each row
 _INDEX_NAMES = ("", "index", "unnamed: 0")
 # How pandas and spreadsheets write a missing value in a lone column, with a row below it.
 _MISSING_ALONE = re.compile(r'^""\n(?=[0-9])', re.MULTILINE)
@@ -76,9 +77,11 @@ class NumberTable:
     def cells(self) -> Iterator[tuple[int, list[str]]]:
         """The rows as text, for a table in which not every number is whole."""
         number, offset = self._head.line, self._head.offset
+        rows = 0
         while number and offset < len(self._text):
-            line, offset = self._line(number, offset)
+            line, offset = self._line(number, offset, rows)
             if cells := self._row(number, line):
+                rows += 1
                 yield number, cells
             number += 1
 
@@ -104,7 +107,7 @@ class NumberTable:
         number, offset, comment = 0, 0, ""
         while offset < len(self._text):
             number += 1
-            line, after = self._line(number, offset)
+            line, after = self._line(number, offset, rows=0)
             content = _cells.COMMENT.sub("", line)
             if remark := line[len(content) :].strip("# \t"):
                 comments.append(remark)
@@ -163,7 +166,7 @@ class NumberTable:
                     del words[::columns]
                 values = list(map(float, words))
             else:
-                (line, offset), lines = self._line(number, offset), 1
+                (line, offset), lines = self._line(number, offset, rows), 1
                 cells = enumerate(self._row(number, line))
                 values = [0 if place in unread else read(number, cell) for place, cell in cells]
                 if paced and not values and (skipped := self._skipped(line)):
@@ -193,7 +196,10 @@ class NumberTable:
             "Write a value in its place, or start the line with # if it is a remark.",
         )
 
-    def _line(self, number: int, offset: int) -> tuple[str, int]:
+    def _line(self, number: int, offset: int, rows: int) -> tuple[str, int]:
+        """`rows` have come before it. To skip millions of other lines would take minutes."""
+        if number > 3 * rows + _MOST_OTHER_LINES:
+            raise self.error(number, "hardly any line so far is a row of numbers. Is this a table?")
         end = self._text.index("\n", offset)
         if end - offset > _LONGEST_LINE:
             raise self.error(number, f"it has over {_LONGEST_LINE:,} characters. Is this a table?")
@@ -240,7 +246,8 @@ class NumberTable:
         head, text = self._head, self._text
         if '""' in text and (missing := _MISSING_ALONE.search(text, start)):
             raise self.error(text.count("\n", 0, missing.end()), "the value is missing.")
-        row, names = _cells.split(self._line(head.line, head.offset)[0]), _cells.split(self.heading)
+        line, _ = self._line(head.line, head.offset, rows=0)
+        row, names = _cells.split(line), _cells.split(self.heading)
         if head.separator != " " and len(row) == len(names) and all(names) and not all(row):
             raise self.error(head.line, f"there is 1 value, but the heading is {self.heading!r}.")
 

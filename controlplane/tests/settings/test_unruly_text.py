@@ -43,6 +43,8 @@ def refusal(load, *arguments):
         ("traffic.seed = " + "9" * 5000, "digits"),
         ("name = 0x" + "f" * 5000, "digits"),
         ('link.trace = "a\\u0000"', "no file's name"),
+        ('link.trace = "a\\nb"', "No such file"),
+        (f'link.trace = "{"a" * 5000}"', "too long"),
         ('link.delay_trace = "\\u0000"', "no file's name"),
         ('traffic.flow_sizes = "a\\u0000"', "No such file"),
     ],
@@ -104,6 +106,13 @@ def test_a_file_that_cannot_be_read_to_its_end_is_refused(odd_file, tmp_path, ki
     for line in (refusal(load_scenario, source), refusal(load_end, str(source), [], False)):
         assert line.startswith(f"{odd}: ")
         assert ODD_FILES[kind] in line
+
+
+@pytest.mark.parametrize("key", ["link.trace", "traffic.flow_sizes"])
+@pytest.mark.parametrize("start", ["", "1\n"], ids=["above the rows", "below them"])
+def test_a_table_of_endless_empty_lines_is_not_read_to_its_end(tmp_path, key, start):
+    (file := tmp_path / "table").write_text(start + "\n" * 200_000 + "2\n")
+    assert "hardly any line" in refusal(load_scenario, "geo-16", {key: file})
 
 
 @pytest.mark.parametrize("kind", ODD_FILES)
