@@ -17,7 +17,7 @@ constexpr std::uint8_t kControlKind = 0x12;
 constexpr std::uint8_t kUncodedKind = 0x13;
 
 // The second byte of a control packet.
-enum Control : std::uint8_t { kKeepalive, kInitiation, kResponse, kReport };
+enum Control : std::uint8_t { kKeepalive, kInitiation, kResponse, kReport, kPiece };
 
 // A run in the top 8 bits and a generation in the rest.
 using Tag = std::uint32_t;

@@ -48,11 +48,13 @@ class Exchange {
   struct Written {
     Nanos time_ns;
     Tally sent;
+    std::uint32_t pauses;  // so far
   };
 
   struct Echoed {
-    Tally sent;
+    Written written;
     Report report;
+    double round_trip_s;
   };
 
   finder::Echo read_echo(const Report& report, Nanos now_ns);

@@ -69,7 +69,8 @@ void Gateway::transmit(std::span<const std::uint8_t> packet, Nanos time_ns) {
   if (bytes == 0) return;
   if (regulator_) regulator_->count_sent(bytes, time_ns);
   // The peer's framing keeps keepalives to itself.
-  if (packet.size() > codec::kHeaderBytes) exchange_.count_sent(packet.size());
+  const bool is_keepalive = packet[0] == codec::kControlKind && packet[1] == codec::kKeepalive;
+  if (!is_keepalive) exchange_.count_sent(packet.size());
 }
 
 void Gateway::advance_sending(Nanos now_ns) {

@@ -44,6 +44,8 @@ class Framing {
   virtual std::optional<std::uint32_t> next_report_number() = 0;
   // Whether all that is received is known to be the peer's.
   [[nodiscard]] virtual bool authenticates() const = 0;
+  // Whether neither end has traffic, so that reports would only cost.
+  [[nodiscard]] virtual bool is_idle(Nanos /*now_ns*/) const { return false; }
 };
 
 class Gateway final : private Regulator::Owner {
@@ -95,6 +97,7 @@ class Gateway final : private Regulator::Owner {
 
   void release(const Frame& frame, bool is_coded) override;
   bool send_report(const Wishes& wishes, bool is_long, Nanos now_ns) override;
+  [[nodiscard]] bool is_idle(Nanos now_ns) const override { return framing_.is_idle(now_ns); }
   void take_encoded(std::span<std::uint8_t> packet, Nanos time_ns);
   void take_titrated(const Frame& frame);
   void take_decoded(std::span<std::uint8_t> packet, Nanos time_ns);

@@ -149,7 +149,11 @@ void Regulator::report(Nanos now_ns) {
   const double quiet_bits = kQuietShare * link_bps_ * seconds(now_ns - reported_ns_);
   const bool is_steering = !is_pinned() && pacer_.sent_bits() - reported_bits_ > quiet_bits;
   const Wishes own = wishes(is_steering);
-  if (owner_.send_report(own, true, now_ns)) finder_.mark(seconds(now_ns), pacer_.sent_bits());
+  if (owner_.is_idle(now_ns)) {
+    echoed_ns_ = now_ns;
+  } else if (owner_.send_report(own, true, now_ns)) {
+    finder_.mark(seconds(now_ns), pacer_.sent_bits());
+  }
   reported_ns_ = now_ns;
   reported_bits_ = pacer_.sent_bits();
   report_ns_ = now_ns + next_interval_ns(own, is_steering);

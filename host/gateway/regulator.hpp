@@ -40,6 +40,8 @@ class Regulator final : private FrameSink {
     virtual void release(const Frame& frame, bool is_coded) = 0;
     // False if none can be sent.
     virtual bool send_report(const Wishes& wishes, bool is_long, Nanos now_ns) = 0;
+    // While it is, no reports are sent or expected.
+    [[nodiscard]] virtual bool is_idle(Nanos now_ns) const = 0;
   };
 
   Regulator(codec::HostEncoder& encoder, Owner& owner) : encoder_(encoder), owner_(owner) {}

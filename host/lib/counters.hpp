@@ -61,8 +61,14 @@
   X(delivered_packets, event, packets, "Came out of the tunnel.") \
   X(delivered_bytes, event, bytes, "Came out of the tunnel.") \
   X(clamped_packets, event, packets, "SYNs whose MSS was lowered.") \
-  X(dropped_too_big, event, packets, "Longer than the tunnel's MTU, which had just fallen.") \
+  X(marked_packets, event, packets, "Were given the CE mark that their datagram got on the link.") \
+  X(dropped_congested, event, packets, "Not capable of ECN, but their datagram got a CE mark on the link.") \
+  X(dropped_own, event, packets, "The tunnel's own datagrams, which a route had led back into it.") \
+  X(dropped_too_big, event, packets, "Longer than the MTU, toward a peer of revision 1, which cannot join pieces.") \
   X(dropped_no_peer, event, packets, "Came while there was no peer to send them to.")
+
+#define BURETTE_PIECE_COUNTERS(X) \
+  X(split_packets, event, packets, "Sent in pieces, as the path was too narrow for them.")
 
 #define BURETTE_TUN_COUNTERS(X) \
   X(dropped_offload, event, packets, "Could not be cut into segments.") \
@@ -81,6 +87,10 @@
 #define BURETTE_CHANNEL_COUNTERS(X) \
   X(keyed, gauge, flag, "1 while there are keys to send with.") \
   X(silence_ns, gauge, nanoseconds, "Since the peer was last heard.") \
+  X(peer_is_deaf, gauge, flag, "1 while the peer says that it has heard nothing for 2.5 s.") \
+  X(peer_revision, gauge, number, "Of the peer's wire format: 1 for the first release, and 0 until it has answered.") \
+  X(holds_old_key, gauge, flag, "1 while this end has a new key that the peer has yet to get.") \
+  X(probes, event, packets, "Sent to find the path's MTU.") \
   X(handshakes, event, times, "New keys were agreed.") \
   X(peer_restarts, event, times, "The peer turned out to be a new process.") \
   X(peer_moves, event, times, "The peer's address or port changed.") \
@@ -126,6 +136,7 @@ BURETTE_COUNTERS(ArrivalCounters, BURETTE_ARRIVAL_COUNTERS)
 BURETTE_COUNTERS(ProxyCounters, BURETTE_PROXY_COUNTERS)
 BURETTE_COUNTERS(GatewayCounters, BURETTE_GATEWAY_COUNTERS)
 BURETTE_COUNTERS(EndpointCounters, BURETTE_ENDPOINT_COUNTERS)
+BURETTE_COUNTERS(PieceCounters, BURETTE_PIECE_COUNTERS)
 BURETTE_COUNTERS(TunCounters, BURETTE_TUN_COUNTERS)
 BURETTE_COUNTERS(UdpCounters, BURETTE_UDP_COUNTERS)
 BURETTE_COUNTERS(ChannelCounters, BURETTE_CHANNEL_COUNTERS)

@@ -3,6 +3,8 @@
 import signal
 import sys
 
+from burette.cli._service import service
+
 
 def start() -> None:
     command = sys.argv[1:2]
@@ -10,6 +12,13 @@ def start() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     elif command in (["titrate"], ["emulate"]):  # a link must outlive its terminal
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    if command in (["tunnel"], ["titrate"], ["emulate"]):
+        service.begin()
     from burette.cli.main import main
 
-    main()
+    try:
+        main()
+    except SystemExit as ending:
+        if not ending.code:
+            service.forgive()
+        raise

@@ -8,7 +8,8 @@ from rich.live import Live
 
 from burette.cli import output
 from burette.cli._log import unblock
-from burette.cli.options import CaptureFolder, JsonFlag, Overrides, ScenarioArgument
+from burette.cli._service import service
+from burette.cli.options import CaptureFolder, JsonFlag, Overrides, ScenarioArgument, _CheckFlag
 from burette.cli.signals import Stop
 from burette.experiments.health import ChainWatch
 from burette.experiments.results import prepare_captures
@@ -28,9 +29,13 @@ def emulate(
     overrides: Overrides = None,
     captures: CaptureFolder = None,
     as_json: JsonFlag = False,
+    check: _CheckFlag = False,
 ) -> None:
     """Be the link between two Ethernet interfaces, until Ctrl-C or SIGTERM."""
     scenario = load_scenario(source, overrides or ())
+    if check:
+        output.messages.print("The options and the settings are in order.")
+        return
     check_interfaces(world, island)
     prepare_captures(captures)
     unblock("stderr")
@@ -41,10 +46,12 @@ def emulate(
         output.messages.print(f"{world} to {island}: {describe_link(scenario.link)}")
         output.messages.print(f"{island} to {world}: {describe_link(scenario.link.up)}")
         output.messages.print("The link is up. Ctrl-C stops it.")
+        service.alive()
         with Live(console=output.messages, auto_refresh=False, transient=True) as live:
             while not stop.came(within_s=1):
                 chain.host.usage()  # fails if the host has stopped
                 ports.check()
+                service.alive()
                 if output.messages.is_terminal:
                     live.update(link_table(chain.counters()), refresh=True)
         report = watch.finish()

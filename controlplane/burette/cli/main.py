@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
+from burette.cli._service import service
 from burette.cli.output import messages
 from burette.errors import BuretteError, _Notice, describe_os_error
 
@@ -29,6 +30,7 @@ _COMMANDS = {
     "tunnel": ("tunnel", "Deployment"),
     "tunnel-status": ("tunnel", "Deployment"),
     "tunnel-set": ("tunnel", "Deployment"),
+    "tunnel-reload": ("tunnel", "Deployment"),
     "soak": ("soak", "Deployment"),
 }
 
@@ -76,6 +78,7 @@ def _print_warnings_as_messages() -> None:
 
 def _fail(message: str) -> NoReturn:
     messages.print(message)
+    service.say(message)
     sys.exit(1)
 
 

@@ -18,3 +18,6 @@ CaptureFolder = Annotated[
     typer.Option("--pcap", metavar="DIR", help="Capture each point of the chain in this folder."),
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+_CheckFlag = Annotated[
+    bool, typer.Option("--check", help="Check the options and files, and start nothing.")
+]

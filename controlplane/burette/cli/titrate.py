@@ -10,7 +10,8 @@ import typer
 from rich.live import Live
 
 from burette.cli._log import unblock
-from burette.cli.options import JsonFlag, Overrides, ScenarioArgument
+from burette.cli._service import service
+from burette.cli.options import JsonFlag, Overrides, ScenarioArgument, _CheckFlag
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
 from burette.devices.opennic import open_card
@@ -20,6 +21,8 @@ from burette.settings.loading import load_rate, load_scenario
 from burette.settings.modes import Mode, Target, either, modes_on
 from burette.settings.scenario import Scenario
 from burette.testbed.titrator import titrate_between, titrator_configs, watch_card
+
+_IN_ORDER = "The options and the settings are in order."
 
 
 def _pem_option(purpose: str) -> Any:
@@ -81,6 +84,7 @@ def titrate(
         typer.Option("--once", help="Set the card or switch up, show its counters, and leave."),
     ] = False,
     as_json: JsonFlag = False,
+    check: _CheckFlag = False,
 ) -> None:
     """Titrate between two interfaces, on a card or on a switch, and show the counters.
 
@@ -97,7 +101,11 @@ def titrate(
     if not (switch and ports):
         load = load_scenario if mode.titrates else load_rate
         settings = load(scenario, overrides or ())
-        if interfaces:
+        if check:
+            if mode.row.stages:
+                titrator_configs(settings, mode)
+            messages.print(_IN_ORDER)
+        elif interfaces:
             unblock("stdout", "stderr")
             _show(
                 titrate_between(settings, mode, *interfaces, Stop().came, messages.print), as_json
@@ -125,7 +133,11 @@ def titrate(
     tls = tls_credentials(tls_ca, tls_cert, tls_key) if tls_ca else None
     address = SwitchAddress(switch, thrift, device_id, election_id, tls)
     current_links = partial(read_links, ports, scenario, overrides or ())
-    links, pipeline = current_links(), compile_pipeline()
+    links = current_links()
+    if check:
+        messages.print(_IN_ORDER)
+        return
+    pipeline = compile_pipeline()
 
     stop = Stop()
     with SwitchClient(address, pipeline, replace, in_a_hurry=stop.came) as client:
@@ -157,8 +169,10 @@ def _titrate_on_card(
 def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) -> None:
     if as_json:
         for counters in readings:
+            service.alive()
             print(json.dumps({"format": 1, "links": counters}), flush=True)
     else:
         with Live(console=results, auto_refresh=False) as live:
             for counters in readings:
+                service.alive()
                 live.update(titrator_table(counters), refresh=True)

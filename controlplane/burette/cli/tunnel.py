@@ -1,36 +1,32 @@
 """`burette tunnel`, and the commands that reach a running one."""
 
 import json
-import select
-import signal
-import socket
 import stat
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from functools import partial
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Annotated
 
 import typer
 from rich.live import Live
 
-from burette.cli._log import unblock
-from burette.cli.options import JsonFlag, Overrides
+from burette.cli._attendant import attend
+from burette.cli.options import JsonFlag, Overrides, _CheckFlag
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
 from burette.errors import BuretteError
 from burette.reports.tunnel import status_view
+from burette.settings import _peers
 from burette.settings.addresses import SocketAddress, interface_address, network, socket_address
 from burette.settings.keys import read_key
 from burette.settings.modes import Mode, Target, modes_on
 from burette.settings.tunnel import load_end
 from burette.tunnel import blocks, control
-from burette.tunnel.end import DEFAULT_INTERFACE, End, Plan, running_end
+from burette.tunnel._hooks import Hooks
+from burette.tunnel.end import DEFAULT_INTERFACE, Plan
 from burette.tunnel.interface import check_name
 
 _METRICS_PORT = 9373
-_TENDING_S = 0.25
 
 InterfaceName = Annotated[str, typer.Option(metavar="NAME", help="The tunnel's interface.")]
 
@@ -49,7 +45,7 @@ def tunnel(
     ] = None,
     peer: Annotated[
         str | None,
-        typer.Option(metavar="IP[:PORT]", help="The other end. Omit it if that is behind NAT."),
+        typer.Option(metavar="HOST[:PORT]", help="The other end. Omit it if that is behind NAT."),
     ] = None,
     route: Annotated[
         list[str] | None,
@@ -83,29 +79,52 @@ def tunnel(
         int | None,
         typer.Option(min=0, max=2**32 - 1, metavar="N", help="Of every --route. The lowest wins."),
     ] = None,
-    check: Annotated[
-        bool, typer.Option("--check", help="Check the options and files, and start nothing.")
+    route_source: Annotated[
+        list[str] | None,
+        typer.Option(metavar="IP", help="The address that this machine uses on each --route."),
+    ] = None,
+    via: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Reach the peer only by this interface.")
+    ] = None,
+    auto_port: Annotated[
+        bool, typer.Option("--auto-port", help="Choose the port by the first --address's network.")
     ] = False,
+    on_up: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run it when the interface has come up.")
+    ] = None,
+    on_down: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Run it when the interface goes down.")
+    ] = None,
+    check: _CheckFlag = False,
 ) -> None:
     """Be one end of a coded, encrypted tunnel, until Ctrl-C or SIGTERM."""
     settings = load_end(scenario, overrides or (), island, mode=mode)
+    addresses = [interface_address("--address", text) for text in address]
     port = settings.scenario.coding.port
+    if auto_port:
+        port = _peers.auto_port(port, addresses[0])
+    called = None if peer is None else _peers.read_peer(peer, port)
+    exported = None
+    if metrics != "off":
+        exported = socket_address("--metrics", metrics or "127.0.0.1", _METRICS_PORT)
     plan = Plan(
         interface=interface,
         local=socket_address("--local", local, port),
-        peer=None if peer is None else socket_address("--peer", peer, port),
-        addresses=[interface_address("--address", text) for text in address],
+        peer=called if isinstance(called, SocketAddress) else None,
+        addresses=addresses,
         routes=[network("--route", text) for text in route or ()],
         scenario=scenario,
         overrides=overrides or (),
         island=island,
         fail_open=fail_open,
         route_metric=route_metric,
+        route_sources=[_route_source(text) for text in route_source or ()],
+        via=via,
+        peer_name=called if isinstance(called, _peers.PeerName) else None,
+        key_file=key_file,
+        metrics=exported,
     )
     _check(plan)
-    exporter = None
-    if metrics != "off":
-        exporter = socket_address("--metrics", metrics or "127.0.0.1", _METRICS_PORT)
     key = read_key(key_file)
     if key_file.stat().st_mode & stat.S_IROTH:
         messages.print(f"Every user can read {key_file}. Run `chmod 600` on it.")
@@ -113,70 +132,32 @@ def tunnel(
         blocks.titration(settings, plan.local.ip.version)
         messages.print("The options, the settings and the key are in order.")
         return
+    hooks = Hooks(interface, on_up, on_down, messages.print)
+    attend(plan, settings, key, hooks, needs_metrics=metrics is not None)
 
-    unblock("stderr")
-    stop = Stop()
-    reloads: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe in a signal handler
-    signal.signal(signal.SIGHUP, lambda number, _: reloads.put(number))
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
-    with ExitStack() as stack:
-        end = stack.enter_context(running_end(plan, settings, key, messages.print))
-        listeners = []
-        try:
-            listeners.append(stack.enter_context(control.listen(interface)))
-        except OSError as error:  # any user could take the name, and must not stop the tunnel so
-            messages.print(f"tunnel-status and tunnel-set will not work: {error.strerror}.")
-        if exporter:
-            _export(end, exporter, required=metrics is not None)
-        _operate(end, listeners, reloads, stop, partial(_reload, end, key_file, key))
+
+def _route_source(text: str) -> IPv4Address | IPv6Address:
+    with suppress(ValueError):
+        return ip_address(text.strip())
+    raise BuretteError(f"--route-source {text} is not an IP address. Write it like 198.51.100.1.")
 
 
 def _check(plan: Plan) -> None:
     check_name(plan.interface)
+    if plan.via == plan.interface:
+        raise BuretteError(f"--via {plan.via} is the tunnel itself. Name the link's interface.")
+    versions = [source.version for source in plan.route_sources]
+    for source in plan.route_sources:
+        if versions.count(source.version) > 1:
+            raise BuretteError(f"Give only one IPv{source.version} --route-source.")
+        if not any(route.version == source.version for route in plan.routes):
+            raise BuretteError(f"--route-source {source} needs an IPv{source.version} --route.")
     if plan.peer is None:
         return
     if plan.peer.ip.version != plan.local.ip.version:
         raise BuretteError("--local and --peer must both be IPv4 or both be IPv6.")
     if plan.peer == plan.local or plan.peer.ip.is_unspecified or plan.peer.ip.is_multicast:
         raise BuretteError(f"--peer {plan.peer} cannot be the other end. Give its own address.")
-
-
-def _export(end: End, address: SocketAddress, required: bool) -> None:
-    from burette.tunnel.metrics import serve_metrics  # late, so that traffic flows sooner
-
-    try:
-        serve_metrics(address, end.status)
-    except OSError as error:
-        problem = f"No metrics on {address}: {error.strerror}. Choose a place with --metrics."
-        if required:
-            raise BuretteError(problem) from None
-        messages.print(problem)
-
-
-def _operate(
-    end: End,
-    listeners: list[socket.socket],
-    reloads: SimpleQueue[int],
-    stop: Stop,
-    reload: Callable[[], None],
-) -> None:
-    while not stop.came():
-        end.tend()
-        for listener in select.select(listeners, [], [], _TENDING_S)[0]:
-            control.answer(listener, end)
-        if not reloads.empty():
-            reloads.get()
-            reload()
-
-
-def _reload(end: End, key_file: Path, key: bytes) -> None:
-    try:
-        end.change()
-    except BuretteError as error:
-        messages.print(f"The settings stay as they were. {error}")
-    with suppress(BuretteError):  # a key file may be put away once it has been read
-        if key_file.is_file() and read_key(key_file) != key:
-            messages.print(f"{key_file} has a new key, which takes effect only at a restart.")
 
 
 def tunnel_status(
@@ -196,6 +177,14 @@ def tunnel_status(
             while not stop.came(within_s=1):
                 earlier, status = status, control.ask(interface, {})
                 live.update(status_view(status, earlier), refresh=True)
+
+
+def tunnel_reload(interface: InterfaceName = DEFAULT_INTERFACE) -> None:
+    """Have a running tunnel read its settings and its key again, and say whether that worked."""
+    outcome = control.ask(interface, {"reload": True})
+    if not isinstance(outcome, str):  # but its status
+        raise BuretteError("That tunnel is of an earlier release. Send it SIGHUP, or restart it.")
+    results.print(outcome)
 
 
 def tunnel_set(

@@ -39,7 +39,9 @@ class Declaration(NamedTuple):
 # fmt: off
 _READ_ELSEWHERE = [
     ("inner", "dropped_queue", "event", "packets",
-     "Met the interface's full queue in the kernel, as the tunnel did not read in time."),
+     "Dropped by a qdisc on the tunnel's interface, or because the tunnel did not read in time."),
+    ("outer", "dropped_queue", "event", "packets",
+     "Dropped by the qdisc of the interface toward the peer, other traffic's packets included."),
     ("proxy", "retransmitted_packets", "event", "packets",
      "Sent again by the proxy's TCP."),
     ("proxy", "listen_failures", "fault", "times",

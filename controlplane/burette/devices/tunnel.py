@@ -22,6 +22,7 @@ class Reading:
     peer: SocketAddress | None
     rejected: SocketAddress | None  # the last sender of a handshake under another key
     counters: dict[str, int]  # by "part.name"
+    mtu_bytes: int = 0  # as given, or less if probes have found the path narrower
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,15 @@ class TunnelProgram(NativeProgram):
     def set_mtu(self, mtu_bytes: int) -> None:
         self.call("mtu", bytes=mtu_bytes)
 
+    def _set_key(self, key: bytes) -> None:
+        self.call("key", key=key)
+
+    def _set_peer(self, peer: SocketAddress) -> None:
+        self.call("peer", peer=f"{peer.ip}/{peer.port}")
+
+    def _set_copy_dscp(self, copies: bool) -> None:
+        self.call("copy_dscp", copies=copies)
+
     def set_titration(
         self, config: TitratorConfig | None, regulation: Regulation | None = None
     ) -> None:
@@ -96,10 +106,11 @@ class TunnelProgram(NativeProgram):
         reply = self.call("status")
         peer, rejected = (_address(reply.pop(name, None)) for name in ("peer", "rejected"))
         counters = {name: int(value) for name, value in reply.items()}
+        mtu_bytes = counters.pop("mtu_bytes")
         if titrator and self._titration:
             for name, value in self._titrator.counters().items():
                 counters[f"titrator.{name}"] = value + self._earlier_titrators[name]
-        return Reading(peer, rejected, counters)
+        return Reading(peer, rejected, counters, mtu_bytes)
 
 
 def is_level(counter: str) -> bool:

@@ -35,7 +35,7 @@ def socket_address(option: str, text: str, default_port: int) -> SocketAddress:
         address = SocketAddress(ip_address(host or ""), int(port) if port else default_port)
     except ValueError:
         raise BuretteError(
-            f"{option} {text} is not an IP address. "
+            f"{option} {text} is not an IP address{' or a name' * (option == '--peer')}. "
             "Write it like 192.0.2.1, 192.0.2.1:7373 or [2001:db8::1]:7373."
         ) from None
     if not 1 <= address.port <= 65535:

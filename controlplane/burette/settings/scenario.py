@@ -54,6 +54,7 @@ class Host(Section):
 
 class Tunnel(Section):
     mtu: Annotated[int, Quantity(SIZE, "576 B", "9000 B")] = 1500
+    copy_dscp: bool = False
     rekey: Annotated[float, Quantity(TIME, "1 s", "24 h")] = 600.0
     first_generation: Annotated[int, Whole(0, 2**24 - 1)] | None = None
 

@@ -36,6 +36,7 @@ def _in_force(settings: EndSettings, peer_sets_delivery: bool) -> object:
         (code.max_wait_ns, code.pace_bps) if code.in_order and not peer_sets_delivery else None,
         blocks.titration(settings, 4),
         settings.scenario.tunnel.mtu,
+        settings.scenario.tunnel.copy_dscp,
         fixed_at_start(settings),
     )
 

@@ -2,31 +2,24 @@
 
 import errno
 import fcntl
-import os
 import socket
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from ipaddress import IPv4Address, IPv6Address
 
 from pyroute2 import IPRoute, NetlinkError
 
 from burette.errors import BuretteError
 from burette.settings.addresses import Interface, Network
+from burette.tunnel._netlink import FAMILIES, Events, Topic, fault
 
 _TUNSETCARRIER = 0x400454E2
-_LINK_EVENTS = 1
-_EVENT_INDEX = struct.Struct("20xi")  # behind the netlink header and the link's family and type
+# The message's type, the interface that it is about and, for a link, its flags.
+_EVENT = struct.Struct("4xH14xiI")
+_NEW_LINK, _REMOVED_LINK = 16, 17
 _UP = 0x1
 _NO_DUPLICATE_DETECTION = 0x02
-_FAMILIES = {4: socket.AF_INET, 6: socket.AF_INET6}
-
-
-def _fault(request: Callable[[], object], purpose: str, harmless: int | None) -> Iterator[str]:
-    try:
-        request()
-    except NetlinkError as error:
-        if error.code != harmless:
-            yield f"Cannot {purpose}: {os.strerror(error.code)}."
 
 
 class Routing:
@@ -37,26 +30,34 @@ class Routing:
         addresses: Sequence[Interface],
         routes: Sequence[Network],
         metric: int | None,
+        sources: Sequence[IPv4Address | IPv6Address],
     ) -> None:
         self.is_up = True  # as far as the operator is concerned
+        self.rises = 1  # the times that it has come up
         self._name, self._tun_fd, self._index = name, tun_fd, socket.if_nametoindex(name)
         self._addresses, self._routes, self._metric = addresses, routes, metric
+        self._sources = {source.version: str(source) for source in sources}
+        self._absent: set[str] = set()  # of the sources
+        self._said_absent: set[str] = set()
         self._is_routed = False
-        self._events = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
-        self._events.bind((0, _LINK_EVENTS))
+        self._has_been_down = False
+        self._events = Events(Topic.LINKS | (Topic.ADDRESSES if sources else 0))
 
     def start(self, is_routed: bool) -> None:
         """On an interface that is up."""
         self._set_carrier(is_routed)
         with IPRoute() as kernel:
-            for fault in self._add(kernel, is_routed, routes_may_exist=False):
-                raise BuretteError(fault)
+            for problem in self._add(kernel, is_routed, routes_may_exist=False):
+                raise BuretteError(problem)
         self._is_routed = is_routed
 
     def keep(self, is_routed: bool, log: Callable[[str], None]) -> None:
         """Raises if the interface is gone. Any other fault is logged."""
         was_routed, was_up = self._is_routed, self.is_up
-        if not self._has_changed() and is_routed == was_routed:
+        if not self._events.came(self._matters) and (is_routed, self._absent) == (
+            was_routed,
+            self._said_absent,
+        ):
             return
         with IPRoute() as kernel:
             self.is_up = bool(self._flags(kernel) & _UP)
@@ -68,10 +69,17 @@ class Routing:
                 log(f"{self._name} {'takes' if is_routed else 'gives up'} its routes.")
             if not self.is_up:  # so the kernel has taken all routes away
                 return
+            self.rises += self._has_been_down or not was_up
+            self._has_been_down = False
             faults = list(self._add(kernel, is_routed, routes_may_exist=was_routed))
             faults += self._withdraw(kernel) if was_routed and not is_routed else []
-        for fault in faults:
-            log(fault)
+        faults += [
+            f"This machine has no address {source}, so the routes do without it for now."
+            for source in self._absent - self._said_absent
+        ]
+        self._said_absent = set(self._absent)
+        for problem in faults:
+            log(problem)
 
     def check_present(self) -> None:
         with IPRoute() as kernel:
@@ -80,16 +88,12 @@ class Routing:
     def close(self) -> None:
         self._events.close()
 
-    def _has_changed(self) -> bool:
-        """A bounce between two looks leaves no other trace than these events."""
-        has_changed = False
-        while True:
-            try:
-                has_changed |= _EVENT_INDEX.unpack_from(self._events.recv(64))[0] == self._index
-            except BlockingIOError:
-                return has_changed
-            except OSError:  # there were too many to keep
-                has_changed = True
+    def _matters(self, event: bytes) -> bool:
+        kind, index, flags = _EVENT.unpack_from(event)
+        if kind not in (_NEW_LINK, _REMOVED_LINK):  # an address, which may be a route's source
+            return True
+        self._has_been_down |= index == self._index and not flags & _UP
+        return bool(index == self._index)
 
     def _flags(self, kernel: IPRoute) -> int:
         try:
@@ -107,17 +111,31 @@ class Routing:
             add = partial(
                 kernel.addr, "add", index=self._index, flags=_NO_DUPLICATE_DETECTION, **ip
             )
-            yield from _fault(add, f"give {self._name} the address {address}", errno.EEXIST)
+            yield from fault(add, f"give {self._name} the address {address}", errno.EEXIST)
         for route in self._routes if is_routed else ():
-            add = partial(kernel.route, "add", **self._described(route))
+            add = partial(self._add_route, kernel, route, routes_may_exist)
             harmless = errno.EEXIST if routes_may_exist else None
-            yield from _fault(add, f"route {route} to {self._name}", harmless)
+            yield from fault(add, f"route {route} to {self._name}", harmless)
+
+    def _add_route(self, kernel: IPRoute, route: Network, may_exist: bool) -> None:
+        """When its source goes, the kernel removes an IPv4 route, and leaves an IPv6 one bare."""
+        if source := self._sources.get(route.version):
+            try:
+                verb = "replace" if may_exist else "add"
+                kernel.route(verb, prefsrc=source, **self._described(route))
+            except NetlinkError as error:
+                if error.code != errno.EINVAL:
+                    raise
+                self._absent.add(source)
+            else:
+                return self._absent.discard(source)
+        kernel.route("add", **self._described(route))
 
     def _withdraw(self, kernel: IPRoute) -> Iterator[str]:
         for route in self._routes:
             delete = partial(kernel.route, "del", **self._described(route))
-            yield from _fault(delete, f"take the route {route} from {self._name}", errno.ESRCH)
+            yield from fault(delete, f"take the route {route} from {self._name}", errno.ESRCH)
 
     def _described(self, route: Network) -> dict[str, object]:
         metric = {} if self._metric is None else {"priority": self._metric}
-        return {"dst": str(route), "oif": self._index, "family": _FAMILIES[route.version], **metric}
+        return {"dst": str(route), "oif": self._index, "family": FAMILIES[route.version], **metric}

@@ -8,6 +8,7 @@ import socket
 import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from pyroute2 import IPRoute, NetlinkError
 
 from burette.errors import BuretteError
 from burette.settings.addresses import Interface, Network, SocketAddress
+from burette.tunnel._netlink import TUNNEL_GROUP
+from burette.tunnel._queue_drops import QueueDrops
 from burette.tunnel._routing import Routing
 
 _TUNSETIFF = 0x400454CA
@@ -23,6 +26,7 @@ _TUN_WITH_VIRTIO_HEADER = 0x0001 | 0x1000 | 0x4000  # IFF_TUN, IFF_NO_PI, IFF_VN
 _CHECKSUM_AND_TCP_OFFLOADS = 0x01 | 0x02 | 0x04 | 0x08  # TUN_F_CSUM, TSO4, TSO6, TSO_ECN
 _QUEUE_PACKETS = 8192
 _NEVER_FRAGMENT = 2
+_BIND_TO_INDEX = 62  # SO_BINDTOIFINDEX
 # For each IP version: the family, the level, and the options MTU_DISCOVER and MTU.
 _IP = {4: (socket.AF_INET, socket.IPPROTO_IP, 10, 14), 6: (socket.AF_INET6, 41, 23, 24)}
 
@@ -52,6 +56,10 @@ class TunInterface:
             ) from None
         fcntl.ioctl(self.fd, _TUNSETOFFLOAD, _CHECKSUM_AND_TCP_OFFLOADS)
         self._index = socket.if_nametoindex(name)
+        self._queue_drops = QueueDrops()
+        self._queue_drops.watch(self._index)
+        with IPRoute() as kernel:
+            kernel.link("set", index=self._index, group=TUNNEL_GROUP)
 
     def bring_up(
         self,
@@ -60,6 +68,7 @@ class TunInterface:
         routes: Sequence[Network],
         metric: int | None = None,
         is_routed: bool = True,
+        sources: Sequence[IPv4Address | IPv6Address] = (),
     ) -> None:
         """Unless `is_routed`, it has neither routes nor carrier until `keep` says so."""
         try:
@@ -69,7 +78,7 @@ class TunInterface:
                 )
         except NetlinkError as error:
             raise BuretteError(f"Cannot bring {self.name} up: {os.strerror(error.code)}.") from None
-        self._routing = Routing(self.name, self.fd, addresses, routes, metric)
+        self._routing = Routing(self.name, self.fd, addresses, routes, metric, sources)
         self._routing.start(is_routed)
 
     def keep(self, is_routed: bool, log: Callable[[str], None]) -> None:
@@ -79,6 +88,9 @@ class TunInterface:
 
     def is_up(self) -> bool:
         return bool(self._routing and self._routing.is_up)
+
+    def _rises(self) -> int:
+        return self._routing.rises if self._routing else 0
 
     def check_present(self) -> None:
         if self._routing:
@@ -97,11 +109,11 @@ class TunInterface:
         return False
 
     def dropped_packets(self) -> int:
-        """What the kernel dropped because the tunnel did not read in time."""
+        """What the kernel dropped because the tunnel did not read in time, and a qdisc's drops."""
         for line in Path("/proc/self/net/dev").read_text().splitlines():
             name, _, numbers = line.partition(":")
             if name.strip() == self.name:
-                return int(numbers.split()[11])
+                return int(numbers.split()[11]) + self._queue_drops.total()
         return 0
 
     def close(self) -> None:
@@ -133,10 +145,12 @@ def open_socket(local: SocketAddress) -> socket.socket:
     return udp
 
 
-def path_mtu(local: SocketAddress, peer: SocketAddress) -> int | None:
+def path_mtu(local: SocketAddress, peer: SocketAddress, interface: int | None = None) -> int | None:
     """What the kernel knows from its route and from "packet too big" replies. Sends nothing."""
     family, level, _, mtu = _IP[local.ip.version]
     with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
+        if interface is not None:
+            probe.setsockopt(socket.SOL_SOCKET, _BIND_TO_INDEX, interface)
         probe.bind(_as_tuple(local._replace(port=0)))
         probe.connect(_as_tuple(peer))
         return probe.getsockopt(level, mtu)

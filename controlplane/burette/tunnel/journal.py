@@ -10,6 +10,10 @@ _FIRST_ANSWER_S = 3.0
 _REPEAT_S = 60.0
 
 
+def _hears_peer(counters: dict[str, int], within_ns: int) -> bool:
+    return bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < within_ns
+
+
 class Journal:
     def __init__(self, log: Callable[[str], None], peer: SocketAddress | None) -> None:
         self._log = log
@@ -25,13 +29,22 @@ class Journal:
         self._now_s = now_s
         self._first_s = now_s if self._first_s is None else self._first_s
         rose = {name for name, value in counters.items() if value > self._counters.get(name, 0)}
-        up = bool(counters["channel.keyed"]) and counters["channel.silence_ns"] < SILENCE_NS
+        up = _hears_peer(counters, SILENCE_NS)
         if "channel.peer_restarts" in rose:
             self._log("The peer has restarted.")
         if up and (not self._up or peer != self._peer):
             self._log(f"The tunnel is up, with the peer at {peer}.")
         if self._up and not up:
             self._log(f"The peer at {self._peer} has fallen silent.")
+        if "channel.peer_is_deaf" in rose and up and self._up:
+            self.warn("The peer hears nothing from this end.")
+        if self._counters.get("channel.holds_old_key") and not counters["channel.holds_old_key"]:
+            self._log("Both ends have the same key, and no other is accepted.")
+        if "inner.dropped_own" in rose and peer:
+            self.warn(
+                f"The route to {peer.ip} leads into the tunnel itself. "
+                "Give that address a route over the link."
+            )
         if "channel.dropped_wrong_key" in rose:
             self.warn(
                 f"Refused a handshake from {reading.rejected}: wrong key. "

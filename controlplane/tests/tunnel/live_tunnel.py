@@ -45,7 +45,7 @@ def cable(upstream, name, host, ipv4, ipv6):
 
 
 @contextmanager
-def network(folder, outer, *options):
+def network(folder, outer, *options, world_local=None):
     with ExitStack() as stack:
         customer, world, router, island = spaces = [Namespace() for _ in range(4)]
         for namespace in spaces:
@@ -72,11 +72,12 @@ def network(folder, outer, *options):
             customer=customer,
             router=router,
             key_file=key_file,
+            end=end,
             world=end(
                 world,
                 "world",
                 folder / "world.toml",
-                f"--local={OUTER[outer][0]}",
+                f"--local={world_local or OUTER[outer][0]}",
                 "--address=10.73.0.1/30",
                 "--address=fd73::1/64",
             ),

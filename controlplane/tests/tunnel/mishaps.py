@@ -12,7 +12,6 @@ from live_tunnel import bring_up, ip, network, transfer
 from support import BURETTE, wait_until
 
 from burette.errors import BuretteError
-from burette.settings.keys import new_key
 
 ROUTES = {"203.0.113.0/24", "2001:db8:3::/64"}
 
@@ -46,10 +45,6 @@ def bounce(folder, _progress):
         wait_until(lambda: routes(island).keys() == ROUTES)
         seen["intact"] = [transfer(net, version, 100_000)[0] for version in (4, 6)]
         seen["up"] = island.status()["up"]
-
-        net.key_file.write_text(new_key())
-        os.kill(island.pids[0], signal.SIGHUP)
-        wait_until(lambda: "has a new key" in island.log.read_text())
 
         ip(island.namespace, "link del burette0")
 

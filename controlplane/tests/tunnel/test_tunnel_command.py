@@ -5,7 +5,8 @@ import base64
 import pytest
 
 from burette.errors import BuretteError
-from burette.settings.addresses import socket_address
+from burette.settings._peers import auto_port, read_peer
+from burette.settings.addresses import interface_address, socket_address
 from burette.settings.keys import read_key
 from burette.settings.tunnel import load_end
 from burette.tunnel import blocks
@@ -51,9 +52,34 @@ def test_an_address_may_carry_a_port(text, meaning):
 
 
 @pytest.mark.parametrize(
+    "text", ["world", "World.Example.", "1.hub-2.example:9", "3com.example", "a.b1", "a.2b", "7-up"]
+)
+def test_a_peer_may_be_a_name(text):
+    assert str(read_peer(text, 7373)) == (text if ":" in text else f"{text}:7373")
+
+
+@pytest.mark.parametrize(
+    ("ends", "port"),
+    [
+        (["10.73.0.1/30", "10.73.0.2/30"], 7373),
+        (["10.73.0.13/30", "10.73.0.14/30"], 7376),
+        (["10.73.3.253/30", "10.73.3.254/30"], 7628),
+        (["fd73:0:0:5::1/64", "fd73:0:0:5::2/64"], 7378),
+    ],
+)
+def test_both_ends_derive_the_same_port_from_their_network(ends, port):
+    assert [auto_port(7373, interface_address("--address", end)) for end in ends] == [port, port]
+
+
+@pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"--peer": "island.example"}, "--peer island.example is not an IP address"),
+        ({"--peer": "192.0.2.300"}, "--peer 192.0.2.300 is not an IP address"),
+        ({"--peer": "192.0.2"}, "--peer 192.0.2 is not an IP address"),
+        ({"--peer": "udp://island.example"}, "is not an IP address"),
+        ({"--peer": "island.example:0"}, "port out of range"),
+        ({"--route-source": "198.51.100.1"}, "needs an IPv4 --route"),
+        ({"--via": "burette0"}, "is the tunnel itself"),
         ({"--peer": "192.0.2.2:70000"}, "port out of range"),
         ({"--peer": "2001:db8::2"}, "both be IPv4 or both be IPv6"),
         ({"--peer": "192.0.2.1"}, "cannot be the other end"),

@@ -87,15 +87,15 @@ def test_a_link_that_carries_nothing_toward_the_peer_shows_as_all_lost(link):
     connect(link)
     assert link.world["governor.measured_loss_ppm"] == 0
     link.loses = lambda sender, datagram: sender is link.world
-    link.run(4 * SECOND)
+    link.exchange(range(40), 100 * MS)
     assert link.world["governor.measured_loss_ppm"] == 1_000_000
 
 
 @pytest.mark.parametrize("overrides", [[], ["link.rate=2Mb/s", "adaptive.rate=pinned"]])
-def test_an_idle_end_sends_the_same_few_packets_whether_or_not_it_is_pinned(link, overrides):
+def test_a_quiet_end_sends_the_same_few_packets_whether_or_not_it_is_pinned(link, overrides):
     connect(link, *overrides)
     link.world.sent.clear()
-    link.run(10 * SECOND)
+    link.island.send(packets(range(50)), 200 * MS)
     assert len(link.world.datagrams(REPORT)) == 100
     assert len(link.world.sent) == 150  # and a keepalive every 200 ms
 
@@ -111,8 +111,8 @@ def test_the_status_shows_the_rate_and_all_loss_though_no_code_is_in_use(link):
     link.run(SECOND)
     assert link.island["decoder.unrecovered_packets"] == 0
     assert link.world["governor.unprotected_losses"] == link.world["governor.lost_packets"] == 40
-    # Beside 50 to 100 reports.
-    assert 40 / 160 < link.world["governor.measured_loss_ppm"] / 1e6 < 40 / 80
+    # Beside the reports and the last of the small packets.
+    assert 40 / 200 < link.world["governor.measured_loss_ppm"] / 1e6 < 40 / 80
     console = Console(width=200, record=True)
     status = link.world.end.status()
     ports = (f"outer.{way}_{unit}" for way in ("sent", "received") for unit in ("packets", "bytes"))

@@ -110,6 +110,6 @@ def test_a_long_outage_ends_with_new_keys(link):
     link.run(100 * SECOND)
     assert link.world.peer is None
     link.loses = lambda *_: False
-    link.run(1200 * MS)
+    link.run(2300 * MS)  # with no traffic waiting, it calls only every 1.3 s
     link.exchange([1], SECOND)
     assert link.world.delivered == link.island.delivered == [packet(1)]

@@ -65,8 +65,8 @@ def test_the_longest_datagram_just_fills_the_link(link):
     link.world.send([packet(1, MTU), packet(2, MTU + 1)])
     link.run(SECOND)
     assert max(map(len, link.world.datagrams())) + IP_AND_UDP_BYTES == 1500
-    assert link.island.delivered == [packet(1, MTU)]
-    assert link.world["inner.dropped_too_big"] == 1
+    assert link.island.delivered == [packet(1, MTU), packet(2, MTU + 1)]
+    assert link.world["channel.split_packets"] > 0
 
 
 def burst_gaps_ns(link, numbers):

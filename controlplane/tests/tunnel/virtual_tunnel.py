@@ -44,14 +44,14 @@ class VirtualEnd:
         self.log = []
         self.modem_free_ns = 0
         self.sent = []  # time, destination, datagram
+        self.classes = {}  # the outer traffic class, by datagram
 
-    def start(self, *overrides, peer=None, key=KEY):
+    def start(self, *overrides, peer=None, key=KEY, **plan):
         self.stop()
         inside = [interface_address("address", "10.73.0.1/30")]
-        plan = Plan(
-            "burette0", socket_of(self.address), socket_of(peer), inside, [], None, overrides, False
-        )
-        tun = create_autospec(TunInterface, instance=True)
+        outside = socket_of(self.address), socket_of(peer)
+        plan = Plan("burette0", *outside, inside, [], None, overrides, False, **plan)
+        self.tun = tun = create_autospec(TunInterface, instance=True)
         tun.dropped_packets.return_value = 0
         self.program = TunnelProgram()
         settings = load_end(None, overrides, island=False, mode=self.mode)
@@ -81,6 +81,8 @@ class VirtualEnd:
                 self.delivered.append(data)
                 self.delivery_times.append(now_ns)
             else:
+                destination, _, traffic_class = destination.partition("+")
+                self.classes[data] = int(traffic_class or 0)
                 self.sent.append((now_ns, destination, data))
                 self.link.carry(self, destination, data)
 
@@ -90,7 +92,7 @@ class VirtualEnd:
             self.link.run(gap_ns)
 
     def receive(self, datagram, sender=STRANGER):
-        self.step(datagram=datagram, sender=sender)
+        self.step(datagram=datagram, sender=sender, **{"class": self.link.marks(datagram)})
 
     def datagrams(self, start=b""):
         start = bytes([start]) if isinstance(start, int) else start
@@ -111,6 +113,7 @@ class VirtualLink:
         self.delay_ns = 300 * MS
         self.rate_bps = None
         self.loses = lambda sender, datagram: False
+        self.marks = lambda datagram: 0  # the traffic class that it arrives with
         self.world, self.island = VirtualEnd(self, WORLD), VirtualEnd(self, ISLAND)
         self._in_flight, self._order = [], count()
 

@@ -98,7 +98,7 @@ void SealedSender::receive(std::span<const std::uint8_t> payload, Nanos time_ns)
   if (!endpoint_.channel().ready() || tunnel::is_handshake(payload)) {
     waiting_.emplace_back(payload.begin(), payload.end());
   } else {
-    endpoint_.from_outer(payload, peer_, time_ns);
+    endpoint_.from_outer(payload, peer_, {}, time_ns);
   }
 }
 
@@ -107,7 +107,7 @@ void SealedSender::advance(Nanos now_ns) {
   if (now_ns < meeting_ns_) return;
   meeting_ns_ = (now_ns / kMeetingNs + 1) * kMeetingNs;
   for (const std::vector<std::uint8_t>& datagram : std::exchange(waiting_, {})) {
-    endpoint_.from_outer(datagram, peer_, now_ns);
+    endpoint_.from_outer(datagram, peer_, {}, now_ns);
   }
   endpoint_.advance(now_ns);
 }

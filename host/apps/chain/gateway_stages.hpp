@@ -97,7 +97,8 @@ class BareSender final : public GatewaySender, private Framing {
 // Mode `tunnel`: the end that `burette tunnel` runs, with the chain in place of its two ports.
 //
 // A handshake that arrives in one path is answered in the other, and changes the keys of both. So
-// it waits for the next meeting, and the channel's timers run only at meetings too.
+// it waits for the next meeting, and the channel's timers run only at meetings too. Nothing on the
+// emulated link reads or sets the traffic class, so the datagrams have none.
 class SealedSender final : public GatewaySender,
                            private tunnel::InnerPort,
                            private tunnel::OuterPort {
@@ -119,7 +120,8 @@ class SealedSender final : public GatewaySender,
 
   void deliver(tunnel::Bytes packet, Nanos time_ns) override;
   std::uint8_t* reserve(std::size_t bytes) override { return room(bytes).data(); }
-  void send(std::size_t bytes, const tunnel::Address& /*to*/, Nanos time_ns) override {
+  void send(std::size_t bytes, const tunnel::Address& /*to*/, std::uint8_t /*traffic_class*/,
+            Nanos time_ns) override {
     emit_datagram(room(bytes), time_ns);
   }
 

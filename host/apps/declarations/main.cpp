@@ -36,6 +36,7 @@ void write_counters(std::ostream& out) {
   part("inner", {BURETTE_TUN_COUNTERS(DECLARE)});
   part("outer", {BURETTE_UDP_COUNTERS(DECLARE)});
   part("channel", {BURETTE_CHANNEL_COUNTERS(DECLARE)});
+  part("channel", {BURETTE_PIECE_COUNTERS(DECLARE)});
   part("ports", {BURETTE_RECEIVER_COUNTERS(DECLARE)});
   part("ports", {BURETTE_TRANSMITTER_COUNTERS(DECLARE)});
   part("capture", {BURETTE_CAPTURE_COUNTERS(DECLARE)});

@@ -91,6 +91,15 @@ class Program {
     console_.on("mtu", [this](const Request& request, Reply&) {
       endpoint().set_mtu(request.number("bytes"));
     });
+    console_.on("copy_dscp", [this](const Request& request, Reply&) {
+      endpoint().set_copies_dscp(request.number<bool>("copies"));
+    });
+    console_.on("key", [this](const Request& request, Reply&) {
+      endpoint().channel().set_key(read_key(request), endpoint().now_ns());
+    });
+    console_.on("peer", [this](const Request& request, Reply&) {
+      endpoint().channel().set_peer(Address::parse(request.text("peer")), endpoint().now_ns());
+    });
   }
 
   // A new titrator is set up on the side, so that no packet meets it half done.
@@ -131,8 +140,10 @@ class Program {
       wake(now_ns);
       if (request.has("packet")) endpoint().from_inner(as_bytes(request.bytes("packet")), now_ns);
       if (request.has("datagram")) {
+        const auto traffic_class = request.has("class") ? request.number<std::uint8_t>("class") : 0;
         endpoint().from_outer(as_bytes(request.bytes("datagram")),
-                              Address::parse(request.text("sender")), now_ns);
+                              Address::parse(request.text("sender")), ecn_of(traffic_class),
+                              now_ns);
       }
       endpoint().advance(now_ns);
       reply.add("output", recorder_.take()).add("next_ns", endpoint().next_event_ns());
@@ -141,6 +152,7 @@ class Program {
 
   void report(Reply& reply) {
     reply.add_parts(endpoint().counters()).add_parts(endpoint().gateway().counters());
+    reply.add("mtu_bytes", endpoint().mtu_bytes());
     const SecureChannel& channel = endpoint().channel();
     if (const auto& peer = channel.peer()) reply.add("peer", peer->text());
     if (const auto& rejected = channel.last_rejected()) reply.add("rejected", rejected->text());

@@ -18,11 +18,12 @@ class Recorder final : public InnerPort, public OuterPort {
     return datagram_.data();
   }
 
-  void send(std::size_t /*bytes*/, const Address& to, host::Nanos /*time_ns*/) override {
-    record(to.text(), datagram_);
+  void send(std::size_t /*bytes*/, const Address& to, std::uint8_t traffic_class,
+            host::Nanos /*time_ns*/) override {
+    record(to.text() + (traffic_class == 0 ? "" : "+" + std::to_string(traffic_class)), datagram_);
   }
 
-  // A list of "destination@hexadecimal".
+  // A list of "destination@hexadecimal". A traffic class follows the destination and a plus.
   std::string take() { return std::exchange(text_, {}); }
 
  private:

@@ -20,7 +20,8 @@ class UdpPort final : public OuterPort {
   void receive(Endpoint& endpoint, Nanos now_ns);
 
   std::uint8_t* reserve(std::size_t bytes) override;
-  void send(std::size_t bytes, const Address& to, Nanos time_ns) override;
+  void send(std::size_t bytes, const Address& to, std::uint8_t traffic_class,
+            Nanos time_ns) override;
   void flush();
 
   [[nodiscard]] Counters counters() const;
@@ -32,15 +33,18 @@ class UdpPort final : public OuterPort {
   // Datagrams that lie one after another. Only the last may be shorter.
   struct Train {
     Address to;
+    std::uint8_t traffic_class;
     iovec bytes;
     std::size_t datagram_bytes;
     std::size_t datagrams;
   };
 
+  // The size of a train's datagrams, their traffic class, and this machine's address.
   struct alignas(cmsghdr) Control {
-    std::array<char, CMSG_SPACE(sizeof(int))> bytes;
+    std::array<char, 2 * CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(in6_pktinfo))> bytes;
   };
 
+  static msghdr message_for(Train& train, Control& control);
   void send_singly(const Train& train);
 
   Descriptor socket_;

@@ -1,11 +1,13 @@
-// An IPv4 or IPv6 address with its port, as the socket calls take it.
+// The far end of a datagram: an IPv4 or IPv6 address with its port, as the socket calls take it.
 #pragma once
 
 #include <netdb.h>
 #include <netinet/in.h>
 
 #include <array>
+#include <cstddef>
 #include <cstring>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -13,6 +15,8 @@ namespace burette::tunnel {
 
 struct Address {
   sockaddr_in6 storage{};  // or a sockaddr_in, and zeros
+  // Which of this machine's addresses it called. With zeros, the kernel chooses.
+  std::array<std::uint8_t, sizeof(in6_addr)> called{};
 
   // Text is "address/port".
   static Address parse(const std::string& text) {
@@ -38,6 +42,15 @@ struct Address {
     return std::string(host.data()) + "/" + port.data();
   }
 
+  [[nodiscard]] bool is_ipv6() const { return storage.sin6_family == AF_INET6; }
+
+  [[nodiscard]] std::span<const std::uint8_t> ip() const {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(&storage);
+    if (is_ipv6()) return {bytes + offsetof(sockaddr_in6, sin6_addr), sizeof(in6_addr)};
+    return {bytes + offsetof(sockaddr_in, sin_addr), sizeof(in_addr)};
+  }
+
+  // Whatever it called.
   bool operator==(const Address& other) const {
     return std::memcmp(&storage, &other.storage, sizeof storage) == 0;
   }

@@ -19,7 +19,8 @@ class OuterPort {
  public:
   virtual ~OuterPort() = default;
   virtual std::uint8_t* reserve(std::size_t bytes) = 0;
-  virtual void send(std::size_t bytes, const Address& to, host::Nanos time_ns) = 0;
+  virtual void send(std::size_t bytes, const Address& to, std::uint8_t traffic_class,
+                    host::Nanos time_ns) = 0;
 };
 
 }  // namespace burette::tunnel
