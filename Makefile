@@ -9,7 +9,10 @@ export PATH := $(VENV)/bin:$(PATH)
 # cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
 BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja libsodium
 TEST_TOOLS := yosys=0.69 clang-tools=22 clang-22 actionlint isa-l
-CONDA_INSTALL := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py $(VENV)
+# With an old glibc, so that the packages run on old systems.
+COMPILERS := gxx_impl_linux-64=14 sysroot_linux-64=2.28 gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28
+CONDA_INSTALL_IN := PYTHONPATH=build/installer $(PYTHON) tools/conda_install.py
+CONDA_INSTALL := $(CONDA_INSTALL_IN) $(VENV)
 PIP_INSTALL := $(VENV)/bin/python -m pip install --quiet --root-user-action=ignore
 CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_grpc >/dev/null || \
   { echo "The P4 tests need p4c-bm2-ss and simple_switch_grpc on PATH. The makers' packages are at" \
@@ -20,7 +23,7 @@ HAS_CAKE := burette doctor | grep -q '^ok  *cake'
 CXX_FILES = $(shell find bench boards hls host sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls host p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo guest test test-p4 proofs bitstream tofino hls opennic opennic-synthesis lint reference format bench clean
+.PHONY: build demo guest packages test test-packages test-p4 proofs bitstream tofino hls opennic opennic-synthesis lint reference format bench clean
 
 build: $(VENV)/.burette
 
@@ -42,6 +45,9 @@ guest: build/guest/initrd
 build/guest/initrd: tools/make_guest.py
 	$(PYTHON) tools/make_guest.py build/guest
 
+packages: build build/packaging/.tools
+	python -m packages.build
+
 test: lint
 	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2 and not thorough'
 	pytest -m realtime
@@ -53,6 +59,10 @@ test-p4: build $(VENV)/.test-tools
 	@$(CHECK_P4_TOOLS)
 	p4c-bm2-ss --version && simple_switch_grpc --version
 	unshare --map-root-user --net pytest controlplane/tests/p4 -m bmv2
+
+# Installs the packages in virtual machines, whose disks only root can make.
+test-packages: packages $(VENV)/.test-tools
+	BURETTE_PACKAGE_TESTS=1 pytest packages/tests
 
 proofs: $(VENV)/.test-tools
 	pytest -n 2 sim/formal
@@ -124,6 +134,15 @@ $(VENV)/.test-tools: $(VENV)/.build-tools
 
 $(VENV)/.bitstream-tools: $(VENV)/.test-tools
 	$(PIP_INSTALL) --group bitstream
+	@touch $@
+
+build/packaging/.tools: $(VENV)/.build-tools
+	@[ "$$(uname -m)" = x86_64 ] && command -v dpkg-deb >/dev/null || \
+	  { echo "The packages are built on x86-64, with dpkg-deb. A Debian container will do."; exit 1; }
+	$(CONDA_INSTALL_IN) build/packaging/compilers $(COMPILERS)
+	$(CONDA_INSTALL_IN) build/packaging/x86_64/sodium libsodium
+	CONDA_SUBDIR=linux-aarch64 $(CONDA_INSTALL_IN) build/packaging/aarch64/sodium libsodium
+	$(PIP_INSTALL) --group packages
 	@touch $@
 
 $(VENV)/.burette: $(VENV)/.build-tools $(NATIVE_SOURCES)

@@ -25,12 +25,16 @@ add_app(chain burette-host burette_gateway)
 add_app(tunnel burette-tunnel burette_gateway)
 add_app(proxy burette-pep burette_control)
 
-add_executable(burette-declarations apps/declarations/main.cpp)
-target_link_libraries(burette-declarations PRIVATE burette_control)
-add_custom_command(OUTPUT declarations.json COMMAND burette-declarations declarations.json
-                   DEPENDS burette-declarations)
-add_custom_target(declarations ALL DEPENDS declarations.json)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/declarations.json DESTINATION burette/_native)
+# A cross build cannot run the program that writes this file, so it is given a native build's.
+if(NOT BURETTE_DECLARATIONS)
+  set(BURETTE_DECLARATIONS ${CMAKE_CURRENT_BINARY_DIR}/declarations.json)
+  add_executable(burette-declarations apps/declarations/main.cpp)
+  target_link_libraries(burette-declarations PRIVATE burette_control)
+  add_custom_command(OUTPUT declarations.json COMMAND burette-declarations declarations.json
+                     DEPENDS burette-declarations)
+  add_custom_target(declarations ALL DEPENDS declarations.json)
+endif()
+install(FILES ${BURETTE_DECLARATIONS} DESTINATION burette/_native)
 
 # The library may be in the build folder, or in an environment that will be gone.
 # A wheel holds no links, so the copy takes the name that the programs ask for.

@@ -4,6 +4,7 @@ import sys
 import warnings
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -34,6 +35,13 @@ _COMMANDS = {
     "soak": ("soak", "Deployment"),
 }
 
+_THE_REST = "Install all of Burette with pip, as `man burette` describes."
+
+
+def _is_installed(command: str) -> bool:
+    """The Debian package leaves out the modules of the commands that it does not have."""
+    return find_spec(f"{__package__}.{_COMMANDS[command][0]}") is not None
+
 
 def _print_version(wanted: bool) -> None:
     if wanted:
@@ -52,8 +60,13 @@ def _burette(
 def _app(arguments: list[str]) -> typer.Typer:
     """Loads only the command that is asked for, so that a tunnel restarts quickly."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback()(_burette)
-    for name in [name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS:
+    asked = [name for name in arguments[:1] if name in _COMMANDS]
+    absent = [name for name in asked or _COMMANDS if not _is_installed(name)]
+    if asked and absent:
+        raise BuretteError(f"`burette {asked[0]}` is not in this package. {_THE_REST}")
+    epilog = f"Not in this package: {', '.join(absent)}. {_THE_REST}" if absent else None
+    app.callback(epilog=epilog)(_burette)
+    for name in [name for name in asked or _COMMANDS if name not in absent]:
         module, heading = _COMMANDS[name]
         command = getattr(import_module(f"{__package__}.{module}"), name.replace("-", "_"))
         app.command(rich_help_panel=heading)(command)
@@ -90,5 +103,9 @@ def main() -> None:
         _fail(str(error))
     except OSError as error:
         _fail(describe_os_error(error))
+    except ModuleNotFoundError as error:  # as for a P4 switch, or a trace
+        if all(map(_is_installed, _COMMANDS)):
+            raise
+        _fail(f"This needs the library {error.name}, which is not in this package. {_THE_REST}")
     except KeyboardInterrupt:  # while a command was loading
         sys.exit(130)

@@ -1,0 +1,1 @@
+"""Builds the Debian packages and the wheels. See docs/reference/packages.md."""
