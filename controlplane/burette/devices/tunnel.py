@@ -10,7 +10,7 @@ from burette.devices._counters import by_name
 from burette.devices.code import Code, Regulation, fresh_numbering
 from burette.devices.memory import check_available
 from burette.devices.native import NativeProgram, split_numbers
-from burette.devices.titrator import Titrator, TitratorConfig
+from burette.devices.titrator import Titrator, TitratorConfig, _rings_for_any
 from burette.settings.addresses import SocketAddress
 
 TITRATED_PORT = 7373  # in the frames that the titrator sees, whatever the real ports are
@@ -42,7 +42,7 @@ class TunnelProgram(NativeProgram):
         super().__init__("burette-tunnel", pass_fds=tun_and_udp or ())
         self._descriptors = dict(zip(("tun_fd", "udp_fd"), tun_and_udp or (), strict=False))
         self._titrator = Titrator(_Registers(self))
-        self._titration: TitratorConfig | None = None  # as it was started
+        self._titration: TitratorConfig | None = None
         self._earlier_titrators: Counter[str] = Counter()
 
     def start(
@@ -77,28 +77,26 @@ class TunnelProgram(NativeProgram):
     def set_titration(
         self, config: TitratorConfig | None, regulation: Regulation | None = None
     ) -> None:
-        """Larger sizes need a new titrator. What the old one holds moves over in adaptive mode,
-        and otherwise leaves at once.
+        """Sizes change in place. A new overhead needs a new titrator: what the old one holds moves
+        over in adaptive mode, and otherwise leaves at once.
 
         `regulation` is for adaptive mode, which an end has from its start or never.
         """
         old = self._titration
-        if config and old and config.fits(old):
+        if config:
+            check_available("The titrator", config._held_bytes - (old._held_bytes if old else 0))
+        if config and old and config.overhead_bytes == old.overhead_bytes:
             if not (regulation and regulation.ladder_rates_bps):  # or the regulator writes them
                 self._titrator.change(config)
         else:
             last = self._titrator.counters() if old else {}
-            # In adaptive mode the sizes follow the given rate, which may well be raised.
-            roomy = config.doubled() if config and regulation and regulation.rate_bps else config
-            if config and roomy:
-                check_available("The titrator", roomy.memory_bytes)
-                self.call("prepare_titrator", memory_bytes=roomy.memory_bytes)
-                self._titrator.start(roomy)
-                self._titrator.change(config)
+            if config:
+                self.call("prepare_titrator", memory_bytes=0)
+                self._titrator.start(config, rings=_rings_for_any(config))
             if not regulation:
                 self.call("swap_titrator")
             self._earlier_titrators.update({k: n for k, n in last.items() if not is_level(k)})
-            self._titration = roomy
+        self._titration = config
         if regulation:
             self.call("regulate", **asdict(regulation))
 
