@@ -1,5 +1,6 @@
 // The input is a script for a stranger who rules the link between two ends: it can invent, alter,
-// hold back, repeat and reflect datagrams, while the ends send, wait and restart. Whatever it does,
+// hold back, repeat and reflect datagrams, while the ends send, wait, restart and get new keys.
+// Whatever it does,
 //   - only what the peer sealed is opened, and at most once,
 //   - an invented, altered or repeated datagram never moves the peer's address,
 //   - no nonce is sealed twice under one key,
@@ -13,6 +14,7 @@
 #include <memory>
 #include <set>
 
+#include "gateway/sealed/pieces.hpp"
 #include "gateway/sealed/secure_channel.hpp"
 #include "gateway/sealed/tcp.hpp"
 #include "lib/packets/headers.hpp"
@@ -50,7 +52,7 @@ void draw_repeatably(void* const out, const std::size_t size) {
 struct End final : SecureChannel::Owner {
   void start(std::optional<Address> peer) {
     channel = std::make_unique<SecureChannel>(
-        ChannelSettings{{}, peer, kRekeyNs, 0, /*replay_generations=*/64}, *this);
+        ChannelSettings{key, peer, kRekeyNs, 0, /*replay_generations=*/64}, *this);
   }
 
   void send_handshake(Bytes datagram, const Address& /*to*/) override {
@@ -80,6 +82,7 @@ struct End final : SecureChannel::Owner {
             "a nonce is used once");
   }
 
+  Key key;
   std::unique_ptr<SecureChannel> channel;
   std::vector<Datagram> sent;
   std::set<Datagram> unopened, keystreams, received;
@@ -149,7 +152,7 @@ class Script {
       case 7:
         return wait(kMillisecond << byte() % 17);
       case 8:
-        return restart(side);
+        return code < 128 ? restart(side) : rotate(side, byte() % 3);
       default:
         return inspect(invented());
     }
@@ -165,6 +168,11 @@ class Script {
 
   void restart(unsigned side) {
     ends_[side].start(side == 0 ? std::nullopt : std::optional(address(0)));
+  }
+
+  void rotate(unsigned side, std::uint8_t key) {
+    ends_[side].key[0] = key;
+    ends_[side].channel->set_key(ends_[side].key, now_ns_);
   }
 
   void wait(Nanos duration_ns) {
@@ -206,8 +214,13 @@ class Script {
             "what is opened was sealed, and is opened once");
   }
 
-  // The parsers of inner packets, which anyone on the Internet can reach.
+  // The parsers of inner packets and of pieces, which anyone on the Internet can reach.
   void inspect(Datagram packet) {
+    if (is_piece(packet)) {
+      const Bytes joined = joiner_->add(packet, {}).datagram;
+      require(joined.empty() || joined.size() == host::load16(&packet[6]), "a whole has its size");
+    }
+    if (ecn_of(traffic_class(packet)) != Ecn::kIncapable) set_ecn(packet, Ecn::kCongested);
     clamp_mss(packet, 1280);
     if (!coalescer_->add(packet) && !coalescer_->empty()) coalescer_->take();
   }
@@ -231,6 +244,7 @@ class Script {
   }
 
   void require_recovery() {
+    rotate(1, ends_[0].key[0]);
     // The second replaces keys whose generations the script has scattered.
     for (int round = 0; round < 2; ++round) settle(kRekeyNs + kTickNs);
     require_flow(codec::kSourceKind, 1);
@@ -246,6 +260,7 @@ class Script {
   Bytes input_;
   Nanos now_ns_ = 0;
   std::array<End, 2> ends_;
+  std::unique_ptr<Joiner> joiner_ = std::make_unique<Joiner>();
   std::unique_ptr<Coalescer> coalescer_ = std::make_unique<Coalescer>();
 };
 

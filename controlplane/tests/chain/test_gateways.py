@@ -86,7 +86,8 @@ def test_mode_tunnel_seals_each_packet_and_pays_for_its_real_headers(carry):
         assert [frame for _, frame in out[way]] == [frame for _, frame in frames[way]]
     sizes = [len(frame) - 14 for _, frame in out["down-sky"]]
     assert sizes.count(1400 + SEALED_SOURCE_BYTES) == len(frames["down"])
-    assert max(sizes) == 1400 + Mode.TUNNEL.row.header_bytes
+    # But for one probe of the path's MTU.
+    assert sorted(sizes)[-2:] == [1400 + Mode.TUNNEL.row.header_bytes, 1500]
     # Each payload is one byte repeated.
     assert not any(
         frame[100:116] == frame[100:101] * 16 for _, frame in out["down-sky"] if len(frame) > 116

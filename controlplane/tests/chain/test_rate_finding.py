@@ -149,7 +149,7 @@ def test_a_deep_fade_is_not_taken_for_a_longer_path(run, mbps):
     """While the queue drains, an eighth of the old rate is sent, which may just fill the link."""
     for way in run(16, 9e6, *GEO, "link.queue=200kB", "adaptive.rate=ceiling", rates((3, mbps))):
         assert way.series("estimated_rate_bps", 10) == pytest.approx([mbps * 1e6] * 121, rel=0.12)
-        assert max(way.series("queue_bytes", 12)) < 15_000
+        assert max(way.series("queue_bytes", 13)) < 15_000
 
 
 def test_a_queue_that_creeps_up_is_not_taken_for_a_longer_path(run):

@@ -51,12 +51,13 @@ SecureChannel::SecureChannel(const ChannelSettings& settings, Owner& owner)
     : settings_(settings),
       owner_(owner),
       secret_(make_secret(settings.key)),
-      instance_(kRevisionMark << 40 | kRevision << 32 | randombytes_random()),
       peer_(settings.peer),
       sessions_(kSessions, {ReplayWindow(settings.replay_generations)}),
       sent_(settings.replay_generations),
       path_(settings.longest_datagram_bytes) {
   settings_.key = {};
+  randombytes_buf(&instance_, sizeof instance_);
+  instance_ = kRevisionMark << 40 | kRevision << 32 | (instance_ & UINT32_MAX);
 }
 
 SecureChannel::Secret SecureChannel::make_secret(const Key& key) {
