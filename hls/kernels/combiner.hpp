@@ -22,6 +22,17 @@ void send(const Envelope& envelope, Beat* body, Out& out) {
   out.end();
 }
 
+// What a decoder gives its sequencer to send packets with.
+template <class Mac, class Out>
+struct Delivery {
+  Beat* store;
+  Out& out;
+
+  void operator()(Symbol symbol, std::uint64_t time_ns) {
+    send<Mac>({{}, 0, symbol.body_bytes, time_ns}, &store[symbol.address + 1], out);
+  }
+};
+
 template <class Mac>
 void copy_beats(Beat* to, const Beat* from, unsigned beats) {
   for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < beats; ++beat) {

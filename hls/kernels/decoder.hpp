@@ -71,6 +71,8 @@ class Decoder {
 
   std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
 
+  std::uint64_t now_ns() const { return sequencer_.now_ns(); }
+
   DecoderCounters counters() const {
     DecoderCounters counters = counters_;
     counters.delivery = sequencer_.counters();
@@ -84,20 +86,13 @@ class Decoder {
   }
 
  private:
+  template <class Out>
+  using Deliver = Delivery<Mac, Out>;
+
   // An encoder that restarts into generations that are remembered looks late or inconsistent.
   // It is believed once nothing else has come for this long, and for this many packets.
   static constexpr std::uint64_t kRefusalNs = 1'000'000'000;
   static constexpr unsigned kRefusals = 4;
-
-  template <class Out>
-  struct Deliver {
-    Beat* store;
-    Out& out;
-
-    void operator()(Symbol symbol, std::uint64_t time_ns) {
-      send<Mac>({{}, 0, symbol.body_bytes, time_ns}, &store[symbol.address + 1], out);
-    }
-  };
 
   static Intake drop(std::uint64_t& reason) {
     ++reason;

@@ -94,6 +94,7 @@ class Encoder {
     return min_of(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
   }
 
+  std::uint64_t now_ns() const { return now_ns_; }
   EncoderCounters counters() const { return counters_; }
 
  private:

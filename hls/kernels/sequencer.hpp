@@ -103,7 +103,6 @@ class Sequencer {
 
  private:
   static constexpr unsigned kSlots = kOnChip ? 1 << 12 : 1 << 15;
-  static constexpr unsigned kMaxGap = 4096;  // a longer one is an outage, and is not waited for
   static_assert(kMaxGap <= kSlots, "an empty window must reach any packet that it expects");
   // In generations: as far back as the decoder takes packets, and before a stream's first packet.
   static constexpr std::uint32_t kMaxHistory = GenerationTable::kLateGenerations;

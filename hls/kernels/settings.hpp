@@ -38,6 +38,10 @@ struct EncoderSettings {
   unsigned least_repair = 0;  // of `repair_count`, the part that does not shrink with a generation
   std::uint64_t repair_pace_bps = 0;  // 0 sends a block's repair in one burst
   bool seamless = false;  // a change to these settings closes no generation that they allow
+#ifndef BURETTE_ON_CHIP   // where each field is a register, and there is only the block code
+  // 0 is the block code. Otherwise repair covers this many packets, and a generation is a step.
+  unsigned window = 0;
+#endif
 };
 
 enum class Unit { kCount, kBytes, kNanoseconds, kBitsPerSecond };
@@ -64,12 +68,24 @@ void each_knob(EncoderSettings& settings, Visit visit) {
   visit(settings.defer_generations,
         Knob{"defer_generations", "defer_generations", Unit::kCount, 0, kMaxDeferGenerations, 0});
   visit(settings.defer_ns, Knob{"defer_ns", "defer", Unit::kNanoseconds, 0, kLongestNs, 0});
+#ifndef BURETTE_ON_CHIP
+  visit(settings.window, Knob{"window", "window", Unit::kCount, 0, kMaxGenerationSize, 0});
+#endif
 }
 
 // Asks `check(name, value, least, most)` about each setting that has limits, until it says no.
 template <class Check>
 bool in_range(const EncoderSettings& settings, Check check) {
   const unsigned larger = max_of(settings.generation_size, settings.repair_count);
+#ifndef BURETTE_ON_CHIP
+  if (settings.window != 0 &&
+      !(check("window", settings.window, settings.generation_size, kMaxGenerationSize) &&
+        check("interleave with a window", settings.interleave, 1, 1) &&
+        check("deferral with a window", settings.defer_generations + (settings.defer_ns != 0), 0,
+              0))) {
+    return false;
+  }
+#endif
   return check("generation size", settings.generation_size, 1, kMaxGenerationSize) &&
          check("repair count", settings.repair_count, 0, kMaxRepairCount) &&
          check("least repair", settings.least_repair, 0, settings.repair_count) &&

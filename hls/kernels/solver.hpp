@@ -215,24 +215,14 @@ class Solver {
 
   // Stores a sum, if it is a packet followed by zeros.
   bool keep(const Beat* sum, unsigned repair_bytes, Recovered& packet) {
+    if (!is_packet(sum, repair_bytes)) return false;
     const Head head = head_of(*sum);
     const unsigned bytes = head >> 16;
-    if (bytes == 0 || bytes > repair_bytes) return false;
-    const Beat* body = sum + 1;
-    std::uint8_t padding = 0;
-    for (unsigned beat = bytes / kBeatBytes; beat < kMaxBodyBeats; ++beat) {
-      BURETTE_PIPELINE
-      if (beat * kBeatBytes >= repair_bytes) break;
-      for (unsigned i = 0; i < kBeatBytes; ++i) {
-        BURETTE_UNROLL
-        padding |= beat * kBeatBytes + i >= bytes ? body[beat].bytes[i] : 0;
-      }
-    }
     packet.sequence = static_cast<std::uint16_t>(head);
     packet.position = store_.position();
     packet.symbol = store_.append(head, bytes);
-    copy_beats<Mac>(&store_.beats()[packet.symbol.address + 1], body, beats_for(bytes));
-    return padding == 0;
+    copy_beats<Mac>(&store_.beats()[packet.symbol.address + 1], sum + 1, beats_for(bytes));
+    return true;
   }
 
   // The generation is numbered evenly, and its longest packet is as long as its repair.

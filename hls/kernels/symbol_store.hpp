@@ -23,6 +23,23 @@ constexpr Head head_of(const Beat& first) {
   return head;
 }
 
+// Whether a sum of symbols, whose longest had `sum_bytes`, is a packet followed by zeros.
+inline bool is_packet(const Beat* sum, unsigned sum_bytes) {
+  const unsigned bytes = head_of(*sum) >> 16;
+  if (bytes == 0 || bytes > sum_bytes) return false;
+  const Beat* body = sum + 1;
+  std::uint8_t padding = 0;
+  for (unsigned beat = bytes / kBeatBytes; beat < kMaxBodyBeats; ++beat) {
+    BURETTE_PIPELINE
+    if (beat * kBeatBytes >= sum_bytes) break;
+    for (unsigned i = 0; i < kBeatBytes; ++i) {
+      BURETTE_UNROLL
+      padding |= beat * kBeatBytes + i >= bytes ? body[beat].bytes[i] : 0;
+    }
+  }
+  return padding == 0;
+}
+
 constexpr unsigned kMaxSymbolBeats = symbol_beats(kMaxPacketBytes);
 
 // A repair symbol in the decoder has its equation after it.
@@ -55,13 +72,12 @@ class SymbolStore {
   Symbol append(Head head, unsigned body_bytes, unsigned extra_beats = 0) {
     const auto address = static_cast<std::uint32_t>(position_ % kBeats);
     position_ += symbol_beats(body_bytes) + extra_beats;
-    Beat& first = beats_[address];
-    first = {};
-    for (unsigned i = 0; i < kHeadBytes; ++i) {
-      BURETTE_UNROLL
-      first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
-    }
-    return {address, static_cast<std::uint16_t>(body_bytes)};
+    return write_head(address, head, body_bytes);
+  }
+
+  // The same, for a symbol that is needed only until the next one passes.
+  Symbol pass(Head head, unsigned body_bytes) {
+    return write_head(kPassingAddress, head, body_bytes);
   }
 
   // Skips the rest of the ring, if more than `beats` of this lap are used.
@@ -85,6 +101,16 @@ class SymbolStore {
   Beat* beats() { return beats_; }
 
  private:
+  Symbol write_head(std::uint32_t address, Head head, unsigned body_bytes) {
+    Beat& first = beats_[address];
+    first = {};
+    for (unsigned i = 0; i < kHeadBytes; ++i) {
+      BURETTE_UNROLL
+      first.bytes[i] = static_cast<std::uint8_t>(head >> (24 - 8 * i));
+    }
+    return {address, static_cast<std::uint16_t>(body_bytes)};
+  }
+
   Position position_ = 0;
   Position furthest_ = 0;  // before any rewind
   // A symbol that starts near the end runs on into the slack, so its addresses never wrap.

@@ -15,6 +15,17 @@ constexpr std::uint8_t kSourceKind = 0x10;
 constexpr std::uint8_t kRepairKind = 0x11;
 constexpr std::uint8_t kControlKind = 0x12;
 constexpr std::uint8_t kUncodedKind = 0x13;
+// Of the code with memory. Their tags hold a sequence number in place of a generation.
+constexpr std::uint8_t kWindowSourceKind = 0x14;
+constexpr std::uint8_t kWindowRepairKind = 0x15;
+
+constexpr bool has_window(std::uint8_t kind) { return (kind | 1) == kWindowRepairKind; }
+constexpr bool is_repair(std::uint8_t kind) {
+  return kind == kRepairKind || kind == kWindowRepairKind;
+}
+
+// In sequence numbers. A longer gap is an outage, and is not waited for.
+constexpr unsigned kMaxGap = 4096;
 
 // The second byte of a control packet.
 enum Control : std::uint8_t { kKeepalive, kInitiation, kResponse, kReport, kPiece };
@@ -38,7 +49,7 @@ constexpr std::uint32_t generations_between(Tag from, Tag to) {
   return (to - from) & kGenerationMask;
 }
 
-// A symbol's length in the top 16 bits, and its sequence number in the rest.
+// A symbol's length in the top 16 bits, and its header's bytes 2 and 3 in the rest.
 using Head = std::uint32_t;
 
 constexpr Head make_head(unsigned bytes, std::uint16_t sequence) { return bytes << 16 | sequence; }

@@ -80,4 +80,10 @@ NamedCounters named(const DecoderCounters& counters) {
   return all;
 }
 
+NamedCounters summed(NamedCounters first, const NamedCounters& second) {
+  for (std::size_t index = 0; index < first.size(); ++index)
+    first[index].second += second[index].second;
+  return first;
+}
+
 }  // namespace burette::codec

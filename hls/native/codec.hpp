@@ -53,7 +53,13 @@ class Adjustable : public Coder {
   virtual void change(const Settings& settings, std::uint64_t now_ns) = 0;
 };
 
-using HostEncoder = Adjustable<EncoderSettings>;
+class HostEncoder : public Adjustable<EncoderSettings> {
+ public:
+  // For a link with time to spare. With a window, and if at least that many packets have had no
+  // repair yet, it sends one repair packet now and returns true.
+  virtual bool hurry(unsigned least_packets, std::uint64_t now_ns) = 0;
+};
+
 using HostDecoder = Adjustable<DecoderSettings>;
 
 // The instructions that do the field arithmetic. Every form gives the same bytes.

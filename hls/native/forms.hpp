@@ -19,6 +19,8 @@
 #include "kernels/coefficients.hpp"
 #include "kernels/counters.hpp"
 #include "kernels/field.hpp"
+#include "kernels/flow_chain.hpp"
+#include "kernels/flow_sequencer.hpp"
 #include "kernels/generation_table.hpp"
 #include "kernels/repair_queue.hpp"
 #include "kernels/sequencer.hpp"
@@ -48,6 +50,7 @@ inline void check(const DecoderSettings& /*settings*/) {}
 using NamedCounters = std::vector<std::pair<std::string_view, std::uint64_t>>;
 NamedCounters named(const EncoderCounters& counters);
 NamedCounters named(const DecoderCounters& counters);
+NamedCounters summed(NamedCounters first, const NamedCounters& second);
 
 }  // namespace burette::codec
 
