@@ -23,7 +23,7 @@ class Exporter:
     def start(self, is_required: bool, log: Callable[[str], None]) -> None:
         if not (error := self.keep()):
             return
-        if error.errno == errno.EADDRINUSE and self._others():
+        if error.errno == errno.EADDRINUSE and self._may_be_shared():
             log(f"Another tunnel has {self._address}, and will serve this one's metrics too.")
             return
         problem = f"No metrics on {self._address}: {error.strerror}. Choose a place with --metrics."
@@ -45,8 +45,16 @@ class Exporter:
     def _others(self) -> list[str]:
         return [name for name in control._interfaces() if name != self._interface]
 
-    def _statuses(self) -> list[Status]:
+    def _neighbours(self) -> list[Status | None]:
         with ThreadPoolExecutor(_MOST_AT_ONCE) as threads:
-            statuses = filter(None, threads.map(control._neighbours_status, self._others()))
-            shared = [each for each in statuses if each.get("metrics") == str(self._address)]
-        return [self._read(), *shared]
+            return list(threads.map(control._neighbours_status, self._others()))
+
+    def _shares(self, status: Status) -> bool:
+        return status.get("metrics") == str(self._address)
+
+    def _may_be_shared(self) -> bool:
+        """A tunnel that does not answer may be starting too."""
+        return any(not status or self._shares(status) for status in self._neighbours())
+
+    def _statuses(self) -> list[Status]:
+        return [self._read(), *filter(self._shares, filter(None, self._neighbours()))]

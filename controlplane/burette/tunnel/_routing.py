@@ -39,6 +39,7 @@ class Routing:
         self._sources = {source.version: str(source) for source in sources}
         self._absent: set[str] = set()  # of the sources
         self._said_absent: set[str] = set()
+        self._placed: set[Network] = set()
         self._is_routed = False
         self._has_been_down = False
         self._events = Events(Topic.LINKS | (Topic.ADDRESSES if sources else 0))
@@ -67,6 +68,8 @@ class Routing:
             if is_routed != was_routed:
                 self._set_carrier(is_routed)
                 log(f"{self._name} {'takes' if is_routed else 'gives up'} its routes.")
+            if self._has_been_down or not (self.is_up and is_routed):
+                self._placed.clear()
             if not self.is_up:  # so the kernel has taken all routes away
                 return
             self.rises += self._has_been_down or not was_up
@@ -113,23 +116,26 @@ class Routing:
             )
             yield from fault(add, f"give {self._name} the address {address}", errno.EEXIST)
         for route in self._routes if is_routed else ():
-            add = partial(self._add_route, kernel, route, routes_may_exist)
+            add = partial(self._add_route, kernel, route)
             harmless = errno.EEXIST if routes_may_exist else None
             yield from fault(add, f"route {route} to {self._name}", harmless)
 
-    def _add_route(self, kernel: IPRoute, route: Network, may_exist: bool) -> None:
+    def _add_route(self, kernel: IPRoute, route: Network) -> None:
         """When its source goes, the kernel removes an IPv4 route, and leaves an IPv6 one bare."""
+        # A replacement would also take the place of another interface's route.
+        verb = "replace" if route in self._placed else "add"
         if source := self._sources.get(route.version):
             try:
-                verb = "replace" if may_exist else "add"
                 kernel.route(verb, prefsrc=source, **self._described(route))
             except NetlinkError as error:
                 if error.code != errno.EINVAL:
                     raise
                 self._absent.add(source)
             else:
+                self._placed.add(route)
                 return self._absent.discard(source)
         kernel.route("add", **self._described(route))
+        self._placed.add(route)
 
     def _withdraw(self, kernel: IPRoute) -> Iterator[str]:
         for route in self._routes:

@@ -12,7 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any, NamedTuple
 
@@ -40,6 +40,7 @@ class _Route(NamedTuple):
     metric: int
     interface: int
     gateway: str | None
+    source: str | None
 
 
 class Way:
@@ -59,6 +60,8 @@ class Way:
         self._events = Events(Topic.LINKS | Topic.ROUTES | Topic.RULES)
         self._is_stale = True
         self._next_look_s = 0.0
+        self._source = {} if local.ip.is_unspecified else {"src": str(ip_address(local.ip.packed))}
+        self._clear()  # of a run that was killed, perhaps with other options
 
     def keep(self, peers: Sequence[SocketAddress], warn: Callable[[str], None]) -> None:
         """The first of `peers` is the present one."""
@@ -69,51 +72,57 @@ class Way:
             return
         self._peers, self._is_stale = ips, False
         with IPRoute() as kernel, IPRoute(strict_check=True) as strict:
-            links = self._links(kernel)
+            # Not pyroute2's dump, which is slow, and fails if an interface comes or goes meanwhile.
+            named = [index for index, name in socket.if_nameindex() if self._via in (None, name)]
+            is_link = cache(lambda index: index in named and self._is_link(kernel, index))
             targets = [*ips, *self._unknown] if self._has_rules else []
-            found = {ip: list(self._routes_to(strict, ip, links)) for ip in targets}
+            found = {ip: list(self._routes_to(strict, ip, named, is_link)) for ip in targets}
             if self._has_rules:
                 wanted = {route for routes in found.values() for route in routes}
                 for problem in (*self._keep_table(strict, wanted), *self._keep_rules(kernel)):
                     warn(problem)
-            self.interface = self._leaving_by(strict, links, found) if ips else None
-        if self._via and not links:
-            warn(f"--via {self._via} is missing or down. The tunnel waits for it.")
+            self.interface = self._leaving_by(strict, is_link, found) if ips else None
+            if self._via and not any(map(is_link, named)):
+                warn(f"--via {self._via} is missing or down. The tunnel waits for it.")
         self._next_look_s = began_s + (time.monotonic() - began_s) / _SHARE
 
     def close(self) -> None:
         self._events.close()
+        self._clear()
+
+    def _clear(self) -> None:
         with IPRoute() as kernel, IPRoute(strict_check=True) as strict:
             self._remove_rules(kernel)
             list(self._keep_table(strict, set()))
 
-    def _links(self, kernel: IPRoute) -> list[int]:
-        return [
-            link["index"]
-            for link in kernel.link("dump")
-            if link["flags"] & (_UP | _LOOPBACK) == _UP
-            and (
-                link.get("ifname") == self._via if self._via else link.get("group") != TUNNEL_GROUP
-            )
-        ]
+    def _is_link(self, kernel: IPRoute, index: int) -> bool:
+        with suppress(NetlinkError):
+            (link,) = kernel.link("get", index=index)
+            is_up = link["flags"] & (_UP | _LOOPBACK) == _UP
+            return bool(is_up and (self._via or link.get("group") != TUNNEL_GROUP))
+        return False
 
-    def _routes_to(self, kernel: IPRoute, ip: _Ip, links: list[int]) -> Iterator[_Route]:
+    def _routes_to(
+        self, kernel: IPRoute, ip: _Ip, interfaces: list[int], is_link: Callable[[int], bool]
+    ) -> Iterator[_Route]:
         """Asks for each link's best, since a whole table may have a million routes."""
-        for link in links:
+        for link in interfaces:
+            ask = partial(kernel.route, "get", dst=str(ip), oif=link, **self._source)
             with suppress(NetlinkError):
-                (match,) = kernel.route("get", dst=str(ip), oif=link, flags=_MATCHING_ROUTE)
-                (hop,) = kernel.route("get", dst=str(ip), oif=link)
-                if match["type"] == _UNICAST and hop.get("oif") == link:
-                    network = ip_network((ip, match["dst_len"]), strict=False)
-                    yield _Route(network, match.get("priority") or 0, link, _gateway(hop))
+                (match,) = ask(flags=_MATCHING_ROUTE)
+                if match["type"] == _UNICAST and is_link(link):
+                    (hop,) = ask()
+                    if hop.get("oif") == link:
+                        network = ip_network((ip, match["dst_len"]), strict=False)
+                        metric = match.get("priority") or 0
+                        yield _Route(network, metric, link, _gateway(hop), match.get("prefsrc"))
 
     def _leaving_by(
-        self, kernel: IPRoute, links: list[int], found: dict[_Ip, list[_Route]]
+        self, kernel: IPRoute, is_link: Callable[[int], bool], found: dict[_Ip, list[_Route]]
     ) -> int | None:
-        peer, local = self._peers[0], self._local.ip
-        source = {} if local.is_unspecified else {"src": str(ip_address(local.packed))}
+        peer = self._peers[0]
         with suppress(NetlinkError):
-            if (usual := kernel.route("get", dst=str(peer), **source)[0].get("oif")) in links:
+            if is_link(usual := kernel.route("get", dst=str(peer), **self._source)[0].get("oif")):
                 return int(usual)
         routes = sorted(
             found.get(peer, ()), key=lambda each: (-each.network.prefixlen, each.metric)
@@ -132,9 +141,8 @@ class Way:
             ):
                 start = each.get("dst") or type(self._local.ip)(0)
                 network = ip_network((start, each["dst_len"]))
-                present.add(
-                    _Route(network, each.get("priority") or 0, each.get("oif"), _gateway(each))
-                )
+                metric, link = each.get("priority") or 0, each.get("oif")
+                present.add(_Route(network, metric, link, _gateway(each), each.get("prefsrc")))
         for route in present - wanted:
             with suppress(NetlinkError):
                 kernel.route("del", **self._described(route))
@@ -149,6 +157,7 @@ class Way:
             "dst": str(route.network),
             "priority": route.metric,
             "oif": route.interface,
+            **({"prefsrc": route.source} if route.source else {}),
         }
         if route.gateway is None:
             return described
@@ -158,13 +167,13 @@ class Way:
         return described | {"via": {"family": family, "addr": route.gateway}}
 
     def _selector(self) -> dict[str, Any]:
-        ip, port = self._local
+        port = self._local.port
         return {
             "family": self._family,
             "priority": _BEFORE_MAIN,
             "ip_proto": socket.IPPROTO_UDP,
             "sport_range": f"{port}:{port}",
-            **({} if ip.is_unspecified else {"src": str(ip_address(ip.packed))}),
+            **self._source,
         }
 
     def _keep_rules(self, kernel: IPRoute) -> Iterator[str]:

@@ -39,7 +39,11 @@ def test_an_end_on_a_wildcard_answers_from_the_address_that_was_called(guided):
 def test_its_own_datagrams_stay_out_when_a_host_route_is_lost_or_the_gateway_moves(guided):
     assert (guided["without_host_route"], guided["after_changes"]) == (300_000, "198.51.100.2")
     assert guided["own"] == 0
-    assert "default via 192.168.0.9 dev eth0 table" not in guided["left"]
+
+
+@pytest.mark.parametrize("trace", ["burette0", "32765", "via 192.168.0.9 dev eth0 table"])
+def test_a_stop_leaves_no_interface_rule_or_route(guided, trace):
+    assert trace not in guided["left"]
 
 
 def test_hooks_run_at_the_start_around_a_bounce_and_before_the_interface_goes(guided):
