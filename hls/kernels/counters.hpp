@@ -22,7 +22,7 @@
   X(uncoded_packets, event, packets, "Sent with a header but no protection, being under the threshold.") \
   X(uncoded_bytes, event, bytes, "Sent with no protection, with the coding header.") \
   X(forced_packets, event, packets, "Deferred repair that left early, to make room.") \
-  X(generations, event, generations, "Closed.") \
+  X(generations, event, generations, "Closed. With a window, these are steps.") \
   X(short_generations, event, generations, "Closed before they were full.") \
   X(dropped_truncated, event, packets, "Empty.") \
   X(dropped_oversize, event, packets, "Longer than the largest packet.")
@@ -62,10 +62,11 @@
   X(measured_loss_ppm, gauge, ppm, "All loss on the link in the last 5 to 10 s, with or without a code, before repair. It is 100% while the peer echoes nothing.") \
   X(estimated_rate_bps, gauge, bps, "The rate of the link toward the peer, as found or as pinned.") \
   X(modem_queue_us, gauge, microseconds, "How long the last echoed report waited on its way to the peer.") \
-  X(code_generation, gauge, packets, "The size of a generation now, or 0 while there is no code.") \
-  X(code_repair, gauge, packets, "The repair for a generation now, or 0 while there is no code.") \
+  X(code_generation, gauge, packets, "The size of a generation or step now, or 0 while there is no code.") \
+  X(code_repair, gauge, packets, "The repair for a generation or step now, or 0 while there is no code.") \
   X(estimated_loss_ppm, gauge, ppm, "The loss that the code is chosen for.") \
-  X(estimated_rtt_us, gauge, microseconds, "The round trip between the two ends.")
+  X(estimated_rtt_us, gauge, microseconds, "The round trip between the two ends.") \
+  X(code_window, gauge, packets, "How many packets each repair covers now, or 0 for a block code or none.")
 // clang-format on
 
 namespace burette {

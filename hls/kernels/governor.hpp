@@ -23,6 +23,14 @@ class Governor {
     choose_code();
   }
 
+  // Returns whether that is news.
+  bool allow_windows(bool allows) {
+    if (allows == allows_windows_) return false;
+    allows_windows_ = allows;
+    choose_code();
+    return true;
+  }
+
   void take_round_trip(std::uint64_t rtt_ns) {
     rtt_ns_ = has_rtt_ ? (7 * rtt_ns_ + rtt_ns) / 8 : rtt_ns;
     has_rtt_ = true;
@@ -47,6 +55,11 @@ class Governor {
   const EncoderSettings& code() const { return code_; }
   bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
+  // The shortest step, for a link with time to spare. It makes three times the repair at most.
+  unsigned quick_step() const {
+    return max_of(code_.generation_size / code_.repair_count / 3, kShortestStep);
+  }
+
   // What it asks of the peer's decoder, and what the peer makes of that.
   std::uint32_t wait_us() const { return static_cast<std::uint32_t>(wait_ns() / 1000); }
   std::uint32_t pace_kbps() const { return static_cast<std::uint32_t>(rate_bps_ * 11 / 10'000); }
@@ -59,6 +72,7 @@ class Governor {
     GovernorCounters counters = counters_;
     counters.code_generation = is_coding() ? code_.generation_size : 0;
     counters.code_repair = is_coding() ? code_.repair_count : 0;
+    counters.code_window = is_coding() ? code_.window : 0;
     counters.estimated_loss_ppm = is_coding() ? loss_.ratio * 1'000'000 / kOne : 0;
     counters.estimated_rtt_us = rtt_ns_ / 1000;
     counters.measured_loss_ppm = 1'000'000 * (counters.lost_packets - earlier_.lost) /
@@ -76,6 +90,7 @@ class Governor {
   static constexpr std::uint64_t kTerrestrialRttNs = 100 * kMillisecondNs;  // a guess
   static constexpr unsigned kWindowRtts = 6;
   static constexpr unsigned kShortGeneration = 8;
+  static constexpr unsigned kShortestStep = 4;
   // Above a bare TCP acknowledgement, whose loss does no harm, and below a SYN.
   static constexpr unsigned kUncodedBelowBytes = 56;
 
@@ -144,16 +159,29 @@ class Governor {
     code_.least_repair = min_of(repair_for(kShortGeneration), code_.repair_count);
     code_.threshold_bytes = needs_code() ? kUncodedBelowBytes : kMaxPacketBytes;
     code_.seamless = true;
+    code_.window = 0;
+    if (allows_windows_) spread_repair();
+  }
+
+  // The block's repair, spread evenly, comes sooner. The window reaches further back than the block
+  // did, so that losses which bunch can use the repair that follows them.
+  void spread_repair() {
+    const unsigned size = code_.generation_size, repair = code_.repair_count;
+    code_.window = min_of(3 * size / 2, kMaxGenerationSize);
+    code_.repair_count = (kShortestStep * repair + size - 1) / size;
+    code_.generation_size = (code_.repair_count * size + repair - 1) / repair;
   }
 
   std::uint64_t wait_ns() const {
     const std::uint64_t repair_ns = link_ns(std::uint64_t{code_.repair_count} * kFullPacketBytes);
-    return min_of(code_.timeout_ns + 2 * repair_ns + 20 * kMillisecondNs, kLongestWaitNs);
+    const std::uint64_t covered_ns = allows_windows_ ? 3 * code_.timeout_ns / 2 : code_.timeout_ns;
+    return min_of(covered_ns + 2 * repair_ns + 20 * kMillisecondNs, kLongestWaitNs);
   }
 
   std::uint64_t rate_bps_ = 0;
   std::uint64_t rtt_ns_ = 250 * kMillisecondNs;
   bool has_rtt_ = false;
+  bool allows_windows_ = false;
 
   std::uint32_t pending_sent_ = 0;
   std::int32_t pending_lost_ = 0;

@@ -35,7 +35,9 @@ struct EncoderSettings {
   // Repair waits for both. Each generation is awaited for at most `timeout_ns`.
   unsigned defer_generations = 0;
   std::uint64_t defer_ns = 0;
-  unsigned least_repair = 0;  // of `repair_count`, the part that does not shrink with a generation
+  // Of `repair_count`, the part that does not shrink with a generation. With a window, how many
+  // repair packets cover each packet within `timeout_ns`.
+  unsigned least_repair = 0;
   std::uint64_t repair_pace_bps = 0;  // 0 sends a block's repair in one burst
   bool seamless = false;  // a change to these settings closes no generation that they allow
 #ifndef BURETTE_ON_CHIP   // where each field is a register, and there is only the block code
@@ -78,12 +80,15 @@ template <class Check>
 bool in_range(const EncoderSettings& settings, Check check) {
   const unsigned larger = max_of(settings.generation_size, settings.repair_count);
 #ifndef BURETTE_ON_CHIP
-  if (settings.window != 0 &&
-      !(check("window", settings.window, settings.generation_size, kMaxGenerationSize) &&
-        check("interleave with a window", settings.interleave, 1, 1) &&
-        check("deferral with a window", settings.defer_generations + (settings.defer_ns != 0), 0,
-              0))) {
-    return false;
+  if (settings.window != 0) {
+    return check("step", settings.generation_size, 1, kMaxGenerationSize) &&
+           check("window", settings.window, settings.generation_size, kMaxGenerationSize) &&
+           check("repair count", settings.repair_count, 0, kMaxRepairCount) &&
+           check("least repair", settings.least_repair, 0, kMaxRepairCount) &&
+           check("threshold", settings.threshold_bytes, 0, kMaxPacketBytes) &&
+           check("interleave with a window", settings.interleave, 1, 1) &&
+           check("deferral with a window", settings.defer_generations + (settings.defer_ns != 0), 0,
+                 0);
   }
 #endif
   return check("generation size", settings.generation_size, 1, kMaxGenerationSize) &&

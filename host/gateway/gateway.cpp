@@ -1,6 +1,7 @@
 #include "gateway/gateway.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gateway/udp_frames.hpp"
 
@@ -10,12 +11,23 @@ namespace {
 // It knows nothing of its own link, so it takes some care of it.
 constexpr Wishes kWishesInAnswer{0, 0, kUsualIntervalUs, 25'000};
 
+// The block code of the same rate whose generation is the window.
+codec::EncoderSettings as_block(codec::EncoderSettings code) {
+  if (code.window == 0) return code;
+  const unsigned repair =
+      (code.repair_count * code.window + code.generation_size - 1) / code.generation_size;
+  code.repair_count = std::min(repair, codec::kMaxRepairCount);
+  code.generation_size = std::exchange(code.window, 0);
+  return code;
+}
+
 }  // namespace
 
 Gateway::Gateway(const GatewaySettings& settings, Framing& framing)
     : framing_(framing),
-      encoder_(codec::make_encoder(settings.encoder, encoded_)),
+      encoder_(codec::make_encoder(as_block(settings.encoder), encoded_)),
       decoder_(codec::make_decoder(settings.decoder, decoded_)),
+      own_code_(settings.encoder),
       own_delivery_(settings.decoder),
       exchange_(settings.first_serial) {}
 
@@ -122,9 +134,16 @@ void Gateway::take_decoded(std::span<std::uint8_t> packet, Nanos time_ns) {
 
 void Gateway::set_code(const codec::EncoderSettings& encoder, const codec::DecoderSettings& decoder,
                        Nanos now_ns) {
-  if (!regulator_) encoder_->change(encoder, now_ns);
+  if (!regulator_) encoder_->change(allows_windows_ ? encoder : as_block(encoder), now_ns);
+  own_code_ = encoder;
   if (count_.peer_sets_delivery == 0) decoder_->change(decoder, now_ns);
   own_delivery_ = decoder;
+}
+
+void Gateway::allow_windows(bool allows, Nanos now_ns) {
+  if (std::exchange(allows_windows_, allows) == allows) return;
+  if (regulator_) return regulator_->allow_windows(allows, now_ns);
+  if (own_code_.window != 0) set_code(own_code_, own_delivery_, now_ns);
 }
 
 void Gateway::titrate(RtlBlock* titrator, Nanos now_ns) {
@@ -138,6 +157,7 @@ void Gateway::titrate(RtlBlock* titrator, Nanos now_ns) {
 void Gateway::regulate(const RegulatorSettings& settings, RtlBlock& titrator, Nanos now_ns) {
   if (!regulator_) regulator_.emplace(*encoder_, static_cast<Regulator::Owner&>(*this));
   regulator_->set(settings, titrator, now_ns);
+  regulator_->allow_windows(allows_windows_, now_ns);
 }
 
 void Gateway::forget_peer(Nanos now_ns) {

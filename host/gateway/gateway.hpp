@@ -75,6 +75,8 @@ class Gateway final : private Regulator::Owner {
   // The governor's code, and the delivery that an adaptive peer has asked for, stay in force.
   void set_code(const codec::EncoderSettings& encoder, const codec::DecoderSettings& decoder,
                 Nanos now_ns);
+  // Whether the peer can decode the code with memory. Until it says so, it gets blocks.
+  void allow_windows(bool allows, Nanos now_ns);
   // The published rule, or null for none. What the old titrator would have sent leaves at once.
   void titrate(RtlBlock* titrator, Nanos now_ns);
   // Adaptive mode, from the start or not at all.
@@ -113,6 +115,8 @@ class Gateway final : private Regulator::Owner {
 
   std::unique_ptr<codec::HostEncoder> encoder_;
   std::unique_ptr<codec::HostDecoder> decoder_;
+  codec::EncoderSettings own_code_;
+  bool allows_windows_ = false;
   codec::DecoderSettings own_delivery_;
   Counters earlier_decoders_;
   Exchange exchange_;

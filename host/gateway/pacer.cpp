@@ -67,12 +67,13 @@ void Pacer::size_for(std::uint64_t link_bps) {
 
 void Pacer::apply() { titrator_->write_register(registers::titrator::kControl, kApply); }
 
+Nanos Pacer::slot_ns() const { return longest_bytes_ * kByteNs / rate_bps_; }
+
 // After a pause the titrator still sits out the rest of its slot, so that much is left on the link.
 void Pacer::keep_up(Nanos now_ns) {
-  const Nanos slot_ns = longest_bytes_ * kByteNs / rate_bps_;
-  const bool is_behind = link_free_ns_ > now_ns + slot_ns + kShortestPauseNs;
+  const bool is_behind = link_free_ns_ > now_ns + slot_ns() + kShortestPauseNs;
   const bool was_paused = resume_ns_ != kNever;
-  resume_ns_ = is_behind ? link_free_ns_ - slot_ns : kNever;
+  resume_ns_ = is_behind ? link_free_ns_ - slot_ns() : kNever;
   if (is_behind != was_paused) titrator_->write_register(registers::titrator::kPause, is_behind);
 }
 
@@ -80,6 +81,7 @@ void Pacer::count_sent(std::size_t bytes, Nanos time_ns) {
   const std::uint64_t charged_bytes = bytes + overhead_bytes_;
   const std::uint64_t work = charged_bytes * kByteNs + link_remainder_;
   link_remainder_ = work % rate_bps_;
+  idle_ns_ += time_ns - std::min(link_free_ns_, time_ns);
   link_free_ns_ = std::max(link_free_ns_, time_ns) + work / rate_bps_;
   longest_bytes_ = std::max(longest_bytes_, charged_bytes);
   sent_bytes_ += charged_bytes;

@@ -32,6 +32,10 @@ class Pacer {
   // Gives up the link's time before `time_ns`. False if the link was busy until then anyway.
   bool forgo_until(Nanos time_ns);
 
+  // Whether the link has been idle for two of the longest packets, since this was last spent.
+  [[nodiscard]] bool has_idled() const { return idle_ns_ >= 2 * slot_ns(); }
+  void spend_idle_time() { idle_ns_ = 0; }
+
   [[nodiscard]] double sent_bits() const { return 8 * static_cast<double>(sent_bytes_); }
   [[nodiscard]] Nanos resume_ns() const { return resume_ns_; }
 
@@ -39,6 +43,7 @@ class Pacer {
   static constexpr std::size_t kNoRung = SIZE_MAX;
 
   void apply();
+  [[nodiscard]] Nanos slot_ns() const;
 
   RtlBlock* titrator_ = nullptr;
   Ladder ladder_;
@@ -50,6 +55,7 @@ class Pacer {
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t longest_bytes_ = 0;
   Nanos link_free_ns_ = 0;
+  Nanos idle_ns_ = 0;
   std::uint64_t link_remainder_ = 0;
   Nanos resume_ns_ = kNever;
 };

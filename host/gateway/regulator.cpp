@@ -14,6 +14,7 @@ constexpr Nanos kStepNs = 2'000'000;
 // A longer silence is a stopped process or a new clock, and its reports are not made up.
 constexpr Nanos kLongestCatchUpNs = 10'000'000'000;
 constexpr Nanos kLongestEchoNs = 3'000'000'000;
+constexpr Nanos kQuickEnoughNs = 4'000'000;
 constexpr double kLeastPaceBps = 1000;
 constexpr double kSmoothingS = 0.3;
 // Below this share of the link, traffic can neither build a queue nor show more room.
@@ -69,6 +70,10 @@ void Regulator::tell(std::uint64_t rate_bps, Nanos now_ns) {
   step_ns_ = now_ns;
 }
 
+void Regulator::allow_windows(bool allows, Nanos now_ns) {
+  if (governor_.allow_windows(allows)) take_code(now_ns);
+}
+
 void Regulator::push(const Frame& frame) {
   take_steps(frame.time_ns);
   titrator_->accept(frame);
@@ -116,6 +121,12 @@ void Regulator::accept(const Frame& frame) {
   encoder_.advance(time_ns);
   owner_.release({frame.bytes, time_ns},
                  frame.bytes.size() >= kEthernetHeaderBytes + threshold_bytes_);
+  // Only time that the link has just spent idle pays for quicker repair, and only half of it.
+  if (time_ns >= hurry_ns_ && pacer_.has_idled() &&
+      encoder_.hurry(governor_.quick_step(), time_ns)) {
+    pacer_.spend_idle_time();
+    hurry_ns_ = time_ns + kQuickEnoughNs;
+  }
 }
 
 void Regulator::take_steps(Nanos until_ns) {
@@ -163,12 +174,17 @@ void Regulator::report(Nanos now_ns) {
                                 : finder::Plan{link_bps_, 0, 0};
   pace(plan.rate_bps, now_ns);
   // Repair does not pass the titrator, and must not outrun it while the modem's queue drains.
-  codec::EncoderSettings code = governor_.code();
-  code.repair_pace_bps = std::llround(std::max(plan.rate_bps, kLeastPaceBps));
-  encoder_.change(code, now_ns);
-  threshold_bytes_ = code.threshold_bytes;
+  repair_pace_bps_ = std::llround(std::max(plan.rate_bps, kLeastPaceBps));
+  take_code(now_ns);
   pulse_bps_ = plan.pulse_bps;
   pulse_ns_ = plan.pulse_s == 0 ? kNever : report_ns_ - nanoseconds(plan.pulse_s);
+}
+
+void Regulator::take_code(Nanos now_ns) {
+  codec::EncoderSettings code = governor_.code();
+  code.repair_pace_bps = repair_pace_bps_;
+  encoder_.change(code, now_ns);
+  threshold_bytes_ = code.threshold_bytes;
 }
 
 // The queue's sizes and the code follow the trend, not every tremor.

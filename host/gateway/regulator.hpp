@@ -52,6 +52,8 @@ class Regulator final : private FrameSink {
   // Moves a pinned rate, as often as need be.
   void tell(std::uint64_t rate_bps, Nanos now_ns);
 
+  void allow_windows(bool allows, Nanos now_ns);
+
   void push(const Frame& frame);
   void advance(Nanos now_ns);
   [[nodiscard]] Nanos next_event_ns() const;
@@ -75,6 +77,7 @@ class Regulator final : private FrameSink {
   void take_steps(Nanos until_ns);
   void step(Nanos now_ns);
   void report(Nanos now_ns);
+  void take_code(Nanos now_ns);
   void follow_link(double link_bps, Nanos now_ns);
   [[nodiscard]] Wishes wishes(bool is_steering) const;
   [[nodiscard]] Nanos next_interval_ns(const Wishes& own, bool is_steering);
@@ -93,6 +96,8 @@ class Regulator final : private FrameSink {
   Nanos followed_ns_ = 0;
   Wishes peers_wishes_{0, 0, kUsualIntervalUs, kUsualIntervalUs};
   unsigned threshold_bytes_ = 0;
+  std::uint64_t repair_pace_bps_ = 0;
+  Nanos hurry_ns_ = 0;
   std::minstd_rand dither_;  // the same in every run
 
   Nanos now_ns_ = 0;

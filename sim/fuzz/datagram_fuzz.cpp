@@ -159,8 +159,9 @@ class Script {
   }
 
   void send(unsigned side) {
-    constexpr std::uint8_t kKinds[] = {codec::kSourceKind, codec::kRepairKind, codec::kUncodedKind};
-    const std::uint8_t kind = kKinds[byte() % 3];
+    constexpr std::uint8_t kKinds[] = {codec::kSourceKind, codec::kRepairKind, codec::kUncodedKind,
+                                       codec::kWindowSourceKind, codec::kWindowRepairKind};
+    const std::uint8_t kind = kKinds[byte() % std::size(kKinds)];
     const std::uint8_t place = byte();
     const std::uint32_t step = (byte() ^ 0x80U) - 0x80U;  // -128 to 127
     ends_[side].send(kind, place, step << byte() % 20);

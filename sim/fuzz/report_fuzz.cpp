@@ -119,6 +119,7 @@ class Script {
     require(finder_->link_bps() >= 1000 && finder_->link_bps() <= kCeilingBps, "a sane estimate");
     require(finder_->queue_s() >= 0 && std::isfinite(finder_->queue_s()), "a sane queue");
     governor_.set_rate(std::llround(finder_->link_bps()));
+    governor_.allow_windows(!governor_.code().window);
     governor_.take_round_trip(static_cast<Nanos>(echo->round_trip_s * 1e9));
     if (echo->follows) {
       governor_.take_fate(static_cast<std::uint32_t>(echo->sent_packets),

@@ -56,7 +56,13 @@ def status_view(status: Status, earlier: Status | None) -> Group:
         if "dropped" in name and count and not name.endswith("_bytes"):
             add_row(name, name)
 
-    code = describe(status["adaptive"], status["generation"], status["repair"], status["rate_bps"])
+    code = describe(
+        status["adaptive"],
+        status["generation"],
+        status["repair"],
+        status["rate_bps"],
+        status.get("window", 0),
+    )
     state = "up" if status["up"] else "down"
     peer = status["peer"] or "not known yet"
     heading = f"{status['interface']} is {state}: peer {peer}, MTU {status['mtu_bytes']}, {code}"

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
         repair: int = 0
         interleave: int = 0
         threshold: int = 0
+        window: int = 0
+        defer: float = 0
+        defer_generations: int = 0
 
 else:
     Knobs = create_model("Knobs", __base__=Section, **{k.key: _field(k) for k in knobs()})

@@ -78,7 +78,8 @@ class GatewaySettings(Section):
         return self.link.delay + self.link.up.delay + 2 * self.world.delay
 
     def check_size(self) -> None:
-        """Reads any traces, and refuses an interleaver that would hold too much."""
+        """Reads any traces, and refuses a code that the encoder cannot make."""
+        self._check_window()
         packets = max(self.coding.generation, self.coding.repair)
         if self.coding.interleave * packets > MOST_INTERLEAVED_PACKETS:
             raise BuretteError(
@@ -88,6 +89,19 @@ class GatewaySettings(Section):
             )
         for direction in self.directions.values():
             _ = direction.timetable
+
+    def _check_window(self) -> None:
+        coding = self.coding
+        if 0 < coding.window < coding.generation:
+            raise BuretteError(
+                f"{self.name}: coding.window = {coding.window} is shorter than its step, "
+                f"coding.generation = {coding.generation}. Try a step of 10, with repair = 1."
+            )
+        if coding.window and (coding.interleave > 1 or coding.defer or coding.defer_generations):
+            raise BuretteError(
+                f"{self.name}: coding.window goes with neither interleaving nor deferral, which "
+                "are the block code's. Make the window longer instead."
+            )
 
     def repair_timeout(self, direction: Direction) -> float:
         """How long repair may wait: by default until TCP would have sent the packet again."""

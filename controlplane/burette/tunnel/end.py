@@ -66,12 +66,16 @@ class Status(TypedDict):
     rate_bps: float | None
     uptime_s: float
     counters: dict[str, int]
+    window: NotRequired[int]
     reload_ok: NotRequired[bool]
     metrics: NotRequired[str | None]
 
 
-def describe(adaptive: bool, generation: int, repair: int, rate_bps: float | None) -> str:
+def describe(
+    adaptive: bool, generation: int, repair: int, rate_bps: float | None, window: int = 0
+) -> str:
     code = f"code {generation}+{repair}" if generation else "no code"
+    code += f" over {window}" if window else ""
     kind = "adaptive" if adaptive else "titrated"
     if not rate_bps:
         return f"{code}, not titrated"
@@ -238,6 +242,7 @@ class End:
                 "inner.dropped_queue": self._tun.dropped_packets(),
                 "outer.dropped_queue": self._link_drops.total(),
             }
+            has_windows = counters["channel.peer_revision"] > 1
             return Status(
                 format=1,
                 interface=self._plan.interface,
@@ -250,6 +255,7 @@ class End:
                 rate_bps=counters.get("governor.estimated_rate_bps", settings.paced_bps),
                 uptime_s=time.monotonic() - self._started_s,
                 counters=dict(sorted(counters.items())),
+                window=counters.get("governor.code_window", coding.window * has_windows),
                 reload_ok=self._reload_ok,
                 metrics=self._plan.metrics and str(self._plan.metrics),
             )
@@ -261,7 +267,7 @@ class End:
             if knowledge == "unknown" or not rate_bps:
                 return "adaptive mode at the rate that it finds"
             return f"adaptive mode at {'up to ' * (knowledge != 'pinned')}{RATE.format(rate_bps)}"
-        return describe(False, coding.generation, coding.repair, settings.paced_bps)
+        return describe(False, coding.generation, coding.repair, settings.paced_bps, coding.window)
 
     def _idle(
         self, earlier: Sequence[str], overrides: Sequence[str], before: EndSettings | None

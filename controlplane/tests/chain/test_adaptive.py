@@ -75,7 +75,7 @@ def test_a_link_that_has_proved_clean_carries_no_header_and_no_repair(link):
 @pytest.mark.parametrize(
     ("impairment", "loss", "most_repair"),
     [
-        (["link.loss=0.1%"], 0.001, 0.05),
+        (["link.loss=0.1%"], 0.001, 0.1),  # two thirds of it in the link's idle time
         (["link.loss=1.6%"], 0.016, 0.12),
         (["link.loss=5%"], 0.05, 0.22),
         (["link.good_to_bad=1.8%", "link.bad_to_good=64.5%"], 0.027, 0.22),

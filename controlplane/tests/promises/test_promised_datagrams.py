@@ -114,6 +114,18 @@ def test_the_counters_that_need_no_interface_keep_their_names(release, mode):
     assert not names - set(replayed(release, mode, "world").counters)
 
 
+def test_a_released_peer_gets_the_block_code_of_the_same_rate_in_place_of_a_window(release):
+    sliding = ("coded", "coding.generation=10", "coding.repair=1", "coding.window=60")
+    with End(release / "key", Conversation(sliding, ()), "world") as end:
+        end.shake_hands()
+        now_ns = end.sent[0].time_ns
+        for _ in range(60):
+            end.step(now_ns, packet=struct.pack("!BBH", 0x45, 0, 100).ljust(100, b"\0"))
+        sent = end.packets_sent()
+    assert len(only(sent, SOURCE)) == 60
+    assert [repair[1] for repair in only(sent, REPAIR)] == [60] * 6
+
+
 def test_an_end_with_no_rate_finds_it_from_the_short_reports_of_a_released_peer(release):
     """That peer reports every 100 ms, and echoes packets and a clock but no bytes."""
     link_bps, delay_ns, interval_ns = {0: 2e6, 1: 5e6}, 20_000_000, 100_000_000

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from support import MS
-from virtual_tunnel import REPAIR, SECOND, WORLD, packets
+from virtual_tunnel import SECOND, WINDOW_REPAIR, WORLD, packets
 
 from burette.errors import BuretteError
 from burette.settings.modes import Mode
@@ -41,7 +41,7 @@ def test_a_clean_link_gets_no_repair_even_after_the_peer_restarts(link):
     link.world.send(packets(range(9000, 9100)), MS)
     link.run(SECOND)
     assert link.island.delivered[-100:] == packets(range(9000, 9100))
-    assert not link.world.datagrams(REPAIR)
+    assert not link.world.datagrams(WINDOW_REPAIR)
 
 
 def test_altered_and_replayed_reports_are_never_heard(link):

@@ -2,7 +2,7 @@
 
 import pytest
 from support import MS
-from virtual_tunnel import REPAIR, SECOND, SOURCE, WORLD, packets
+from virtual_tunnel import REPAIR, SECOND, WINDOW_SOURCE, WORLD, packets
 
 from burette.settings.modes import Mode
 from burette.settings.tunnel import load_end
@@ -12,7 +12,7 @@ RATE = "link.rate=4Mb/s"
 
 def lose_next_source(link):
     def loses(sender, datagram):
-        if sender is link.world and datagram[0] == SOURCE:
+        if sender is link.world and datagram[0] == WINDOW_SOURCE:
             link.loses = lambda *_: False
             return True
         return False

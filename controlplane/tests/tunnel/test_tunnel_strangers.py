@@ -153,7 +153,7 @@ def test_no_flood_makes_memory_grow(link, old_initiations):
     draw = random.Random(1)
     before_bytes = peak_resident_bytes(link.world.program.pid)
     for number in range(2000):
-        link.world.receive(bytes([SOURCE + number % 4]) + draw.randbytes(draw.randrange(9300)))
+        link.world.receive(bytes([SOURCE + number % 7]) + draw.randbytes(draw.randrange(9300)))
         link.world.receive(draw.choice(old_initiations))
     assert peak_resident_bytes(link.world.program.pid) - before_bytes < 500_000
     assert_undisturbed(link)

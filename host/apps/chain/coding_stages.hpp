@@ -46,7 +46,7 @@ class ReceivingStage : public CodingStage {
     const std::span<const std::uint8_t> payload = udp_payload_of(frame, outer_);
     const std::uint8_t kind = payload.empty() ? 0 : payload[0];
     if (kind != codec::kControlKind) {
-      const bool is_repair = kind == codec::kRepairKind;
+      const bool is_repair = codec::is_repair(kind);
       (is_repair ? count_.link_repair_bytes : count_.link_source_bytes) +=
           ip_packet_of(frame).size();
       count_.link_repair_packets += is_repair;

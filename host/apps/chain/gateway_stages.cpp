@@ -62,6 +62,7 @@ BareSender::BareSender(const GatewaySettings& settings, const RegulatorSettings&
     : GatewaySender(outer), own_gateway_({settings.encoder, {}, settings.first_serial}, *this) {
   gateway_ = &own_gateway_;
   gateway_->regulate(regulation, titrator, 0);
+  gateway_->allow_windows(true, 0);  // as one program runs both ends
 }
 
 std::size_t BareSender::transmit(std::span<const std::uint8_t> packet, Nanos time_ns) {

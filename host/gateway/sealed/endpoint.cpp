@@ -18,7 +18,7 @@ std::size_t datagram_bytes_for(std::size_t mtu_bytes) {
 
 // Repair and control packets carry none.
 Bytes inner_packet_of(Bytes packet) {
-  const bool has_one = packet[0] == codec::kSourceKind || packet[0] == codec::kUncodedKind;
+  const bool has_one = packet[0] != codec::kControlKind && !codec::is_repair(packet[0]);
   return has_one ? packet.subspan(codec::kHeaderBytes) : Bytes{};
 }
 
@@ -150,6 +150,7 @@ void Endpoint::from_outer(Bytes datagram, const Address& from, Ecn ecn, Nanos no
     ecn = joined.ecn;
   }
   const Bytes packet = channel_.open(datagram, from, now_ns, is_whole);
+  gateway_.allow_windows(channel_.peer_is_current(), now_ns);
   if (packet.empty()) return;
   if (const Bytes inner = inner_packet_of(packet); !inner.empty()) marks_.add(inner, ecn, now_ns);
   gateway_.receive(packet, now_ns);

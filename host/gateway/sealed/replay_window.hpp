@@ -11,7 +11,7 @@
 
 namespace burette::tunnel {
 
-inline constexpr unsigned kPacketTypes = 4;
+inline constexpr unsigned kPacketTypes = 6;
 
 // From -2^23 to 2^23 - 1.
 constexpr std::int32_t generations_ahead(codec::Tag from, codec::Tag to) {
@@ -28,7 +28,10 @@ class ReplayWindow {
 
   // `generations` is a power of two, at most 2^16.
   explicit ReplayWindow(std::uint32_t generations) {
-    for (Lane& lane : lanes_) lane.seen.resize(generations);
+    for (unsigned type = 0; type < kPacketTypes; ++type) {
+      const bool has_window = codec::has_window(codec::kSourceKind + type);
+      lanes_[type].seen.resize(has_window ? std::min(generations, kWindowPackets) : generations);
+    }
   }
 
   void clear() {
@@ -37,7 +40,7 @@ class ReplayWindow {
   }
 
   Verdict admit(const codec::Header& header) {
-    Lane& lane = lanes_[header.kind % kPacketTypes];
+    Lane& lane = lanes_[header.kind - codec::kSourceKind];
     const auto size = static_cast<std::int32_t>(lane.seen.size());
     if (!lane.started) {
       std::ranges::fill(lane.seen, 0);
@@ -56,7 +59,7 @@ class ReplayWindow {
     }
     // Two repair keys that share a bit cost a packet, never a replay.
     const std::uint8_t place =
-        header.kind == codec::kRepairKind ? header.sequence_or_key : header.index_or_size;
+        codec::is_repair(header.kind) ? header.sequence_or_key : header.index_or_size;
     Places& seen = lane.seen[header.tag & (size - 1)];
     if (seen[place]) return Verdict::kRefused;
     seen[place] = true;
@@ -67,6 +70,9 @@ class ReplayWindow {
   [[nodiscard]] std::int64_t span() const { return span_; }
 
  private:
+  // In the code with memory each packet is a generation of its own.
+  static constexpr std::uint32_t kWindowPackets = 1 << 13;
+
   using Places = std::bitset<256>;
 
   struct Lane {

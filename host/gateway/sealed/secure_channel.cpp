@@ -83,22 +83,27 @@ void SecureChannel::set_peer(const Address& peer, Nanos now_ns) {
   heartbeat_.wake(now_ns);
 }
 
+// Such repair could recover, and so repeat, a packet that the peer delivered before it restarted.
+bool SecureChannel::covers_old(const codec::Header& header) const {
+  const bool has_window = codec::has_window(header.kind);
+  const std::optional<codec::Tag>& last = sources_[has_window].last_before_restart;
+  return codec::is_repair(header.kind) && last &&
+         generations_ahead(*last, header.tag) < (has_window ? header.index_or_size : 1);
+}
+
 bool SecureChannel::seal(Bytes packet, std::uint8_t* datagram) {
   if (!send_key_) return ++count_.dropped_no_key, false;
   const std::uint64_t nonce = load64(packet.data());
   const codec::Header header = codec::unpack(nonce);
-  if (last_before_restart_) {
-    const std::int32_t ahead = generations_ahead(*last_before_restart_, header.tag);
-    // It could recover, and so repeat, a packet that the peer delivered before it restarted.
-    if (header.kind == codec::kRepairKind && ahead <= 0) return ++count_.dropped_old_repair, false;
-    if (header.kind == codec::kSourceKind && ahead > kForgottenGenerations) {
-      last_before_restart_.reset();
-    }
-  }
+  if (covers_old(header)) return ++count_.dropped_old_repair, false;
   if (sent_.admit(header) == ReplayWindow::Verdict::kRefused) return ++count_.dropped_nonce, false;
-  if (header.kind == codec::kSourceKind &&
-      (!newest_source_ || generations_ahead(*newest_source_, header.tag) > 0)) {
-    newest_source_ = header.tag;
+  if (header.kind == codec::kSourceKind || header.kind == codec::kWindowSourceKind) {
+    auto& [newest, last_before_restart] = sources_[codec::has_window(header.kind)];
+    if (!newest || generations_ahead(*newest, header.tag) > 0) newest = header.tag;
+    if (last_before_restart &&
+        generations_ahead(*last_before_restart, header.tag) > kForgottenGenerations) {
+      last_before_restart.reset();
+    }
   }
   store64(datagram, nonce);
   encrypt(*send_key_, nonce, packet.first(kHeaderBytes), packet.subspan(kHeaderBytes),
@@ -145,7 +150,7 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, boo
   if (!std::exchange(session->heard, true)) speaking_ = session;
   // Someone may have kept a packet that we never got, such as repair that a titrator dropped.
   const bool is_fresh = session == speaking_ && verdict == ReplayWindow::Verdict::kNewest;
-  if (is_fresh && header.kind != codec::kRepairKind) follow(from);
+  if (is_fresh && !codec::is_repair(header.kind)) follow(from);
   store64(opened_.data(), word);
   const Bytes packet(opened_.data(), datagram.size() - kTagBytes);
   if (!is_keepalive) return packet;
@@ -244,7 +249,7 @@ SecureChannel::Session& SecureChannel::establish(const Agreement& agreement, Nan
     for (std::optional<Offer>& offer : offers_) {
       if (offer && offer->hello.instance != instance) offer.reset();
     }
-    last_before_restart_ = newest_source_;
+    for (Sources& sources : sources_) sources.last_before_restart = sources.newest;
     owner_.peer_restarted(now_ns);
   }
   if (std::exchange(peer_instance_, instance) != instance) {

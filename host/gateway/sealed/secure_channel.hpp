@@ -47,7 +47,7 @@ class SecureChannel {
   [[nodiscard]] bool ready() const { return send_key_.has_value(); }
   [[nodiscard]] const std::optional<Address>& peer() const { return peer_; }
   [[nodiscard]] const std::optional<Address>& last_rejected() const { return last_rejected_; }
-  // Whether it is of revision 2 or later, and so reads notes, joins pieces and passes ECN on.
+  // Whether it is of revision 2 or later, and so knows notes, pieces, ECN and windows.
   [[nodiscard]] bool peer_is_current() const { return peer_is_current_; }
   [[nodiscard]] Heartbeat& heartbeat() { return heartbeat_; }
   [[nodiscard]] const Heartbeat& heartbeat() const { return heartbeat_; }
@@ -119,6 +119,11 @@ class SecureChannel {
     bool heard = false;
   };
 
+  struct Sources {
+    std::optional<codec::Tag> newest, last_before_restart;
+  };
+
+  [[nodiscard]] bool covers_old(const codec::Header& header) const;
   void answer(const Message& initiation, const Address& from, Nanos now_ns);
   bool answer_under(const Secret& secret, const Message& initiation, const Address& from,
                     Nanos now_ns);
@@ -159,8 +164,7 @@ class SecureChannel {
   std::optional<Key> send_key_;
   unsigned send_secret_ = 0;
   ReplayWindow sent_;
-  std::optional<codec::Tag> newest_source_;
-  std::optional<codec::Tag> last_before_restart_;
+  std::array<Sources, 2> sources_;  // of the block code, and of the code with memory
   std::uint32_t controls_ = 0;
 
   Nanos keyed_ns_ = 0;
