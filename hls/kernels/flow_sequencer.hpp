@@ -51,21 +51,17 @@ class FlowSequencer {
   // For a number that has been reached, is remembered, and has not come before.
   template <class Deliver>
   void offer(std::uint64_t number, unsigned back, Stored stored, bool recovered, Deliver& deliver) {
+    const bool is_on_time = fill(number, stored);
     Slot& own = slot(number);
-    const State before = own.number == number ? own.state : State::kUnknown;
-    if (before == State::kGivenUp) --counters_.unrecovered_packets;
-    if (before != State::kGap) own = {number, 0, 0, 0, {}, 0, State::kGap};
-    own.stored = stored;
-    own.arrival_ns = now_ns_;
     ++counters_.waiting_packets;
 
-    const bool is_ordered = before == State::kGap && back != 0 && back <= kMaxGap;
+    const bool is_ordered = back != 0 && back <= kMaxGap;
     Slot& earlier = slot(number - back);
     if (is_ordered && is_awaited(number - back) && earlier.successor == 0) {
       own.state = State::kHeld;
       earlier.successor = static_cast<std::uint16_t>(back);
-    } else if (is_ordered && recovered) {  // they come several at a time, and so are a backlog
-      make_ready(own);
+    } else if (is_ordered && ((recovered && is_on_time) || may_hide_backlog(number - back))) {
+      make_ready(own);  // recovered packets come several at a time, and so are a backlog
     } else {
       emit(own, deliver);
     }
@@ -80,18 +76,23 @@ class FlowSequencer {
     deliver(symbol, now_ns_);
   }
 
-  // Releases everything, and goes on after `number`. `lost` packets are not waited for.
+  // Releases everything, and goes on after `number`. An outage's packets count as lost.
   template <class Deliver>
-  void leap(std::uint64_t number, std::uint64_t lost, Deliver& deliver) {
+  void leap(std::uint64_t number, bool is_outage, Deliver& deliver) {
     for (unsigned i = 0; i < kSlots && !idle(); ++i) force(deliver);
     counters_.resyncs += newest_ != 0;
-    counters_.unrecovered_packets += lost;
+    counters_.unrecovered_packets += is_outage ? number - newest_ : 0;
+    origin_ = is_outage ? origin_ : number;
     newest_ = number;
     oldest_ = gap_ = number + 1;
   }
 
-  // The newest number is that of a packet which has passed by.
-  void adopt(Stored stored) { slot(newest_) = {newest_, 0, 0, 0, stored, 0, State::kDelivered}; }
+  // The number, just reached or leapt over, is that of a packet which has passed by.
+  void adopt(std::uint64_t number, Stored stored) {
+    fill(number, stored);
+    slot(number).state = State::kDelivered;
+    trim();
+  }
 
   template <class Deliver>
   void advance(std::uint64_t now_ns, Deliver& deliver) {
@@ -146,9 +147,29 @@ class FlowSequencer {
     return number >= oldest_ && state != State::kGivenUp && state != State::kDelivered;
   }
 
+  // Nothing says which packet a lost one followed. It may be any older one that waits for the pace.
+  bool may_hide_backlog(std::uint64_t number) const {
+    return ready_ != 0 && first_ready_ < number && slot(number).state == State::kGivenUp;
+  }
+
+  // False if the packet was no longer awaited.
+  bool fill(std::uint64_t number, Stored stored) {
+    Slot& own = slot(number);
+    if (own.number != number) own = {number, 0, 0, 0, {}, 0, State::kGivenUp};
+    const bool is_on_time = own.state == State::kGap;
+    if (!is_on_time) {
+      counters_.unrecovered_packets -= number > origin_;
+      own.successor = 0;  // it was freed when this one was given up
+    }
+    own.stored = stored;
+    own.arrival_ns = now_ns_;
+    return is_on_time;
+  }
+
+  // The limit runs from the slot's opening, since those behind may have arrived before this one.
   std::uint64_t ready_ns() const {
-    const std::uint64_t arrival_ns = slot(first_ready_).arrival_ns;
-    return min_of(paced_ns_, after(after(arrival_ns, max_wait_ns_), max_wait_ns_));
+    const std::uint64_t opened_ns = slot(first_ready_).opened_ns;
+    return min_of(paced_ns_, after(after(opened_ns, max_wait_ns_), max_wait_ns_));
   }
 
   void make_ready(Slot& own) {
@@ -215,6 +236,7 @@ class FlowSequencer {
   std::uint64_t paced_ns_ = 0;  // when the next packet of a backlog may leave
   std::uint64_t pace_remainder_ = 0;
 
+  std::uint64_t origin_ = 0;  // the stream's losses are counted after this
   std::uint64_t newest_ = 0;
   std::uint64_t oldest_ = 1;  // that has neither left nor been given up
   std::uint64_t gap_ = 1;     // the first that is still awaited, or past the newest

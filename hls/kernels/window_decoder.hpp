@@ -9,6 +9,7 @@
 #include "kernels/counters.hpp"
 #include "kernels/flow_sequencer.hpp"
 #include "kernels/window_solver.hpp"
+#include "kernels/window_strays.hpp"
 
 namespace burette {
 namespace codec {
@@ -83,7 +84,6 @@ class WindowDecoder {
 
   struct Stranger {
     Tag tag;
-    Stored stored;
     bool was_delivered;
     std::uint64_t since_ns;
   };
@@ -100,6 +100,10 @@ class WindowDecoder {
 
   bool is_own_run(Tag tag) const { return tag >> 24 == run_; }
 
+  Tag tag_of(std::uint64_t number) const {
+    return make_tag(run_, static_cast<std::uint32_t>(number));
+  }
+
   std::uint64_t number_of(Tag tag) const {
     if (!is_own_run(tag)) return kStranger;
     if (ahead(tag) <= kMaxGap) return sequencer_.newest() + ahead(tag);
@@ -107,18 +111,34 @@ class WindowDecoder {
     return behind < FlowSequencer::kSlots ? sequencer_.newest() - behind : kStranger;
   }
 
+  // Whether a stranger may have been delivered before: by this stream, or the one that it replaced.
+  bool is_late(Tag tag) const {
+    if (is_own_run(tag)) return ahead(tag) >= kWrap / 2;
+    return has_former_ && same_run(tag, former_) &&
+           generations_between(tag, former_) < FlowSequencer::kSlots;
+  }
+
   // Takes `tag` for the newest of a stream: the same after an outage, or another.
   template <class Out>
   void follow(Tag tag, Deliver<Out>& deliver) {
     const std::uint64_t newest = sequencer_.newest();
     if (newest != 0 && is_own_run(tag) && ahead(tag) < kWrap / 2) {
-      return sequencer_.leap(newest + ahead(tag), ahead(tag) - 1, deliver);
+      sequencer_.leap(newest + ahead(tag), true, deliver);
+    } else {
+      has_former_ = newest != 0;
+      former_ = tag_of(newest);
+      sequencer_.leap((newest / kWrap + 2) * kWrap + (tag & kGenerationMask), false, deliver);
+      run_ = tag >> 24;
+      // What a run delivered when it was last followed is forgotten, and must not come again.
+      floor_ = was_followed_[run_] ? sequencer_.newest() : 0;
+      was_followed_[run_] = true;
     }
-    sequencer_.leap((newest / kWrap + 2) * kWrap + (tag & kGenerationMask), 0, deliver);
-    run_ = tag >> 24;
-    // What a run delivered when it was last followed is forgotten, and must not be recovered.
-    floor_ = was_followed_[run_] ? sequencer_.newest() : 0;
-    was_followed_[run_] = true;
+    strays_.each([&](Tag stray) {
+      const std::uint64_t number = number_of(stray);
+      if (number != kStranger && number <= sequencer_.newest()) {
+        sequencer_.adopt(number, strays_.take(stray));
+      }
+    });
   }
 
   // One packet from another stream may be a stray. Two in a row are a restart, or an outage's end.
@@ -126,25 +146,25 @@ class WindowDecoder {
   Intake begin_source(unsigned body_bytes, Deliver<Out>& deliver) {
     const Tag tag = header_.tag;
     if (sequencer_.newest() == 0) follow(later(tag, kGenerationMask), deliver);
+    if (strays_.has(tag)) return drop(counters_.dropped_duplicate);
     number_ = number_of(tag);
     if (number_ == kStranger) {
       const std::uint64_t now_ns = sequencer_.now_ns();
       const std::uint32_t on = generations_between(stranger_.tag, tag);
-      const bool continues = has_stranger_ && same_run(stranger_.tag, tag) && on <= kMaxGap;
-      if (continues && on == 0) return drop(counters_.dropped_duplicate);
+      const bool continues =
+          has_stranger_ && same_run(stranger_.tag, tag) && on != 0 && on <= kMaxGap;
       if (continues && (stranger_.was_delivered || now_ns - stranger_.since_ns >= kRefusalNs)) {
         follow(stranger_.tag, deliver);
-        if (stranger_.was_delivered) sequencer_.adopt(stranger_.stored);
         number_ = number_of(tag);
       } else {
-        const bool is_late = is_own_run(tag) && ahead(tag) >= kWrap / 2;
-        stranger_ = {tag, {}, !is_late, continues ? stranger_.since_ns : now_ns};
+        stranger_ = {tag, !is_late(tag), continues ? stranger_.since_ns : now_ns};
         has_stranger_ = true;
-        if (is_late) return drop(counters_.dropped_late);
+        if (!stranger_.was_delivered) return drop(counters_.dropped_late);
       }
     }
     if (number_ != kStranger) {
       if (sequencer_.find(number_) != nullptr) return drop(counters_.dropped_duplicate);
+      if (number_ < floor_) return drop(counters_.dropped_late);
       has_stranger_ = false;
     }
     stored_ = store(make_head(body_bytes, header_.sequence_or_key), deliver);
@@ -163,7 +183,7 @@ class WindowDecoder {
   void end_source(Deliver<Out>& deliver) {
     ++counters_.source_packets;
     if (number_ == kStranger) {
-      stranger_.stored = stored_;
+      strays_.add(header_.tag, stored_);
       return sequencer_.pass_by(stored_.symbol, deliver);
     }
     reach(number_, stored_.position, deliver);
@@ -177,7 +197,12 @@ class WindowDecoder {
 
   template <class Out>
   void reach(std::uint64_t number, Position position, Deliver<Out>& deliver) {
+    const std::uint64_t before = sequencer_.newest();
     sequencer_.reach(number, position, deliver);
+    for (unsigned i = 1; i <= kMaxGap && before + i <= number; ++i) {
+      const Tag tag = tag_of(before + i);
+      if (strays_.has(tag)) sequencer_.adopt(before + i, strays_.take(tag));
+    }
     solver_.forget_before(sequencer_.newest() - kReachPackets);
   }
 
@@ -193,6 +218,10 @@ class WindowDecoder {
       return drop(counters_.dropped_late);
     }
 
+    // First, since the strays that it reaches are known packets.
+    reach(number_, store_.position(), deliver);
+    sequencer_.advance(sequencer_.now_ns(), deliver);
+
     unsigned missing = 0;
     std::uint16_t longest_bytes = 0;
     Position oldest = store_.position();
@@ -206,11 +235,7 @@ class WindowDecoder {
     if (longest_bytes > body_bytes) return drop(counters_.dropped_inconsistent);
     if (missing == 0) return drop(counters_.dropped_surplus);
     if (!store_.keeps(oldest, kMaxSymbolBeats)) return drop(counters_.dropped_late);
-    reach(number_, store_.position(), deliver);
-    if (!solver_.make_room(first, number_, missing)) {
-      sequencer_.advance(sequencer_.now_ns(), deliver);
-      return drop(counters_.dropped_late);
-    }
+    if (!solver_.make_room(first, number_, missing)) return drop(counters_.dropped_late);
     stored_.symbol = store_.pass(coded_head, body_bytes);
     return {body_bytes, stored_.symbol.address};
   }
@@ -270,6 +295,9 @@ class WindowDecoder {
   bool was_followed_[256]{};
   bool has_stranger_ = false;
   Stranger stranger_{};
+  bool has_former_ = false;
+  Tag former_ = 0;  // the newest of the stream before this one
+  WindowStrays strays_;
 
   DecoderCounters counters_{};
   FlowSequencer sequencer_;

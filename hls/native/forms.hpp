@@ -26,6 +26,7 @@
 #include "kernels/sequencer.hpp"
 #include "kernels/symbol_store.hpp"
 #include "kernels/uncoded_filter.hpp"
+#include "kernels/window_strays.hpp"
 #include "native/codec.hpp"
 #include "native/factor_tables.hpp"
 #include "native/packet_lender.hpp"

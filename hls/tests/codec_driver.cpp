@@ -3,14 +3,15 @@
 //   codec_driver forms
 //   codec_driver encode FORM SIZE REPAIR TIMEOUT_NS RUN GENERATION SEQUENCE
 //                            INTERLEAVE THRESHOLD_BYTES DEFER_GENERATIONS DEFER_NS
+//                            LEAST_REPAIR WINDOW
 //   codec_driver decode FORM IN_ORDER MAX_WAIT_NS PACE_BPS
 //
 // Both streams are records: a kind, a number and a length, 64 bits each, then that many bytes.
-// A change of settings has the same numbers as the command line, 64 bits each.
+// A change of settings has the same numbers as the command line, 64 bits each. A call to hurry
+// has one.
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -21,7 +22,7 @@ namespace {
 
 using namespace burette::codec;
 
-enum Kind : std::uint64_t { kPacket, kAdvance, kNextEvent, kCounter, kChange };
+enum Kind : std::uint64_t { kPacket, kAdvance, kNextEvent, kCounter, kChange, kHurry };
 
 struct Record {
   Kind kind;
@@ -43,15 +44,18 @@ struct Printer : PacketSink {
   }
 };
 
-using Numbers = std::array<std::uint64_t, 10>;
+using Numbers = std::array<std::uint64_t, 12>;
 
 EncoderSettings encoder_settings(const Numbers& numbers) {
   const auto narrow = [&](std::size_t i) { return static_cast<unsigned>(numbers[i]); };
-  return {narrow(0),  narrow(1),
-          numbers[2], static_cast<std::uint8_t>(numbers[3]),
-          narrow(4),  static_cast<std::uint16_t>(numbers[5]),
-          narrow(6),  narrow(7),
-          narrow(8),  numbers[9]};
+  EncoderSettings settings{narrow(0),  narrow(1),
+                           numbers[2], static_cast<std::uint8_t>(numbers[3]),
+                           narrow(4),  static_cast<std::uint16_t>(numbers[5]),
+                           narrow(6),  narrow(7),
+                           narrow(8),  numbers[9]};
+  settings.least_repair = narrow(10);
+  settings.window = narrow(11);
+  return settings;
 }
 
 DecoderSettings decoder_settings(const Numbers& numbers) {
@@ -69,12 +73,15 @@ void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)
       throw std::runtime_error("The script ends inside a packet.");
     }
     const std::uint64_t before = allocations();
+    Numbers numbers{};
+    std::copy_n(packet.begin(), std::min(packet.size(), sizeof numbers),
+                reinterpret_cast<std::uint8_t*>(numbers.data()));
     if (record.kind == kPacket) {
       coder.push(packet, record.number);
     } else if (record.kind == kChange) {
-      Numbers numbers{};
-      std::memcpy(numbers.data(), packet.data(), std::min(packet.size(), sizeof numbers));
       coder.change(settings_from(numbers), record.number);
+    } else if (record.kind == kHurry) {
+      dynamic_cast<HostEncoder&>(coder).hurry(numbers[0], record.number);
     } else {
       coder.advance(record.number);
     }

@@ -13,7 +13,7 @@ HLS = Path(__file__).resolve().parents[1]
 NEVER = 2**64 - 1
 MS = 1_000_000
 RECORD = struct.Struct("=QQQ")
-PACKET, ADVANCE, NEXT_EVENT, COUNTER, CHANGE = range(5)
+PACKET, ADVANCE, NEXT_EVENT, COUNTER, CHANGE, HURRY = range(6)
 
 
 class Encoding(NamedTuple):
@@ -27,6 +27,8 @@ class Encoding(NamedTuple):
     threshold_bytes: int = 0
     defer_generations: int = 0
     defer_ns: int = 0
+    least_repair: int = 0
+    window: int = 0
 
 
 class Decoding(NamedTuple):
@@ -35,9 +37,13 @@ class Decoding(NamedTuple):
     pace_bps: int = 0
 
 
-# A packet at the time of the step before, a time to advance to, or a time with a packet or with
-# new settings.
-Step = bytes | int | tuple[int, bytes | Encoding | Decoding]
+class Hurry(NamedTuple):
+    least_packets: int
+
+
+# A packet at the time of the step before, a time to advance to, or a time with a packet, with
+# new settings or with a call to hurry.
+Step = bytes | int | tuple[int, bytes | Encoding | Decoding | Hurry]
 
 
 def build(name: str, flags: str, *targets: str) -> Path:
@@ -104,7 +110,8 @@ class Codec:
             else:
                 kind, (now, packet) = PACKET, step if isinstance(step, tuple) else (now, step)
             if not isinstance(packet, bytes):
-                kind, packet = CHANGE, struct.pack(f"={len(packet)}Q", *packet)
+                kind = HURRY if isinstance(packet, Hurry) else CHANGE
+                packet = struct.pack(f"={len(packet)}Q", *packet)
             kinds.append(kind)
             records += [RECORD.pack(kind, now, len(packet)), packet]
         garbage_bytes = 2**26 if task == "decode" else 2**22  # an encoder seldom uses more

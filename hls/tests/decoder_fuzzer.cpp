@@ -1,5 +1,6 @@
 // A fuzz target for the decoder. An input is a script: a real encoder fills a path with packets,
 // which the script loses, repeats, reorders, alters or forges. It aborts if a promise is broken.
+// A script whose first byte is 0 keeps to the block code. Any other may use both codes.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +19,9 @@ using Bytes = std::vector<std::uint8_t>;
 // What one input may ask for. Enough to go round the decoder's store, with the largest packets.
 constexpr std::size_t kMostPackets = 5000;
 constexpr std::size_t kMostProducts = 50'000'000;
+
+// A source packet, and every unknown that a window decoder keeps.
+constexpr unsigned kMostLearnt = 1 + 256;
 
 void require(bool condition, const char* promise) {
   if (condition) return;
@@ -56,7 +60,7 @@ struct Path : PacketSink {
 
 class Trial : PacketSink {
  public:
-  explicit Trial(Script script) : script_(script) {
+  explicit Trial(Script script) : script_(script), windows_(script_.byte() != 0) {
     sent_.reserve(kMostPackets);
     start_encoder();
     decoder_ = make_decoder(decoder_settings(), *this);
@@ -78,7 +82,7 @@ class Trial : PacketSink {
   };
 
   void step() {
-    switch (script_.byte() % 10) {
+    switch (script_.byte() % (windows_ ? 11 : 10)) {
       case 0:
         return encode();
       case 1:
@@ -99,6 +103,9 @@ class Trial : PacketSink {
         return alter();
       case 8:
         return forge();
+      case 10:
+        encoder_->hurry(script_.byte(), now_ns_);
+        return;
       default:
         honest_ = false;
         return start_encoder();  // it may draw the same numbers again
@@ -114,6 +121,15 @@ class Trial : PacketSink {
     code.timeout_ns = std::uint64_t{script_.number() + 1} << 14;
     code.threshold_bytes = script_.byte();
     code.defer_generations = script_.byte() % 4;
+    overlap_ = 1;
+    if (const unsigned window = windows_ ? script_.number() : 0) {
+      code.window = std::clamp(window, code.generation_size, kMaxGenerationSize);
+      code.least_repair = script_.byte() % (code.repair_count + 1);
+      code.interleave = 1;
+      code.defer_generations = 0;
+      overlap_ = code.window / code.generation_size;
+    }
+    code.seamless = windows_ && script_.byte() % 2 != 0;
     return code;
   }
 
@@ -131,18 +147,39 @@ class Trial : PacketSink {
     encoder_ = make_encoder(code, path_);
   }
 
-  // Each packet starts with its number in `sent_`.
+  // What decides a packet's flow, whether it is read as IPv4 or as IPv6.
+  struct Shape {
+    std::uint8_t version_and_words, protocol, filling, flows;
+
+    void apply(Bytes& packet, unsigned number) const {
+      std::ranges::fill(packet, filling + number % (flows + 1));
+      const std::uint8_t next = version_and_words >> 4 == 6 ? protocol : 0;
+      const std::uint8_t start[] = {version_and_words, 0, 0, 0, 0, 0, next, 0, 0, protocol};
+      std::memcpy(packet.data(), start, std::min(sizeof start, packet.size()));
+    }
+  };
+
+  Shape shape() {
+    constexpr std::uint8_t kVersions[] = {0x45, 0x60, 0x4f, 0x40, 0};
+    constexpr std::uint8_t kProtocols[] = {6, 17, 1};
+    const unsigned kind = script_.byte();
+    return {kVersions[kind % 5], kProtocols[kind % 3], script_.byte(), script_.byte()};
+  }
+
+  // Each packet ends with its number in `sent_`.
   void encode() {
     const unsigned count = script_.number();
     const unsigned least_bytes = script_.number();
     const unsigned spread_bytes = script_.byte();
+    const Shape flows = windows_ ? shape() : Shape{};
     for (unsigned i = 0; i < count && sent_.size() < kMostPackets; ++i) {
       if (products_ > kMostProducts || path_.packets.size() > 2 * kMostPackets) return;
       const auto number = static_cast<std::uint16_t>(sent_.size());
       const unsigned bytes = sizeof number + least_bytes + i * 37 % (spread_bytes + 1);
       Bytes packet(std::min(bytes, kMaxPacketBytes), number * 3 + 1);
-      std::memcpy(packet.data(), &number, sizeof number);
-      products_ += packet.size() * repair_count_;
+      if (windows_) flows.apply(packet, number);
+      std::memcpy(&packet[packet.size() - sizeof number], &number, sizeof number);
+      products_ += packet.size() * repair_count_ * overlap_;
       encoder_->push(packet, now_ns_);
       sent_.push_back({std::move(packet), false});
     }
@@ -181,9 +218,9 @@ class Trial : PacketSink {
     const Bytes exact(packet.begin(), packet.end());
     ++pushed_;
     watch([&] { decoder_->push(exact, now_ns_); });
-    require(delivered_ - taken <= most_waiting_ + kMaxGenerationSize,
-            "a packet releases at most what was held and its own generation");
-    most_waiting_ = most_waiting_ + kMaxGenerationSize - (delivered_ - taken);
+    require(delivered_ - taken <= most_waiting_ + kMostLearnt,
+            "a packet releases at most what was held and what it can determine");
+    most_waiting_ = most_waiting_ + kMostLearnt - (delivered_ - taken);
   }
 
   void pass_time(std::uint64_t delay_ns) {
@@ -211,7 +248,8 @@ class Trial : PacketSink {
     std::memset(packet.data() - kHeadroomBytes, 0xa5, kHeadroomBytes);
     if (!honest_) return;
     std::uint16_t number = 0;
-    std::memcpy(&number, packet.data(), sizeof number);
+    require(packet.size() >= sizeof number, "what is delivered was sent");
+    std::memcpy(&number, packet.last(sizeof number).data(), sizeof number);
     require(number < sent_.size() && sent_[number].packet.size() == packet.size() &&
                 std::memcmp(sent_[number].packet.data(), packet.data(), packet.size()) == 0,
             "what is delivered was sent");
@@ -237,6 +275,7 @@ class Trial : PacketSink {
   }
 
   Script script_;
+  bool windows_;
   Path path_;
   std::unique_ptr<HostEncoder> encoder_;
   std::unique_ptr<HostDecoder> decoder_;
@@ -244,6 +283,7 @@ class Trial : PacketSink {
   bool honest_ = true;    // the decoder has had only one encoder's packets, unaltered
   std::size_t next_ = 0;  // on the path
   unsigned repair_count_ = 0;
+  unsigned overlap_ = 1;  // the steps whose repair covers a packet
   std::size_t products_ = 0;
   std::uint64_t now_ns_ = 0;
   std::uint64_t last_ns_ = 0;
