@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import platform
+import shlex
 import struct
 import subprocess
 from collections.abc import Iterable
@@ -10,6 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 HLS = Path(__file__).resolve().parents[1]
+# packages/tests/test_arm64.py sets these, and CXX, to test another processor's build.
+MACHINE = os.environ.get("BURETTE_CODEC_MACHINE", platform.machine())
+EMULATOR = shlex.split(os.environ.get("BURETTE_CODEC_EMULATOR", ""))
 NEVER = 2**64 - 1
 MS = 1_000_000
 RECORD = struct.Struct("=QQQ")
@@ -47,7 +52,7 @@ Step = bytes | int | tuple[int, bytes | Encoding | Decoding | Hurry]
 
 
 def build(name: str, flags: str, *targets: str) -> Path:
-    folder = HLS.parent / "build" / "codec" / name
+    folder = HLS.parent / "build" / "codec" / (f"{name}-{MACHINE}" if EMULATOR else name)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # pytest's workers share the folder
@@ -78,8 +83,11 @@ class Codec:
     folder: Path
     form: str = "best"
 
+    def command(self, program: str, *arguments: str | Path) -> list[str | Path]:
+        return [*EMULATOR, self.folder / program, *arguments]
+
     def forms(self) -> list["Codec"]:
-        names = subprocess.check_output([self.folder / "codec_driver", "forms"], text=True)
+        names = subprocess.check_output(self.command("codec_driver", "forms"), text=True)
         return [replace(self, form=name) for name in names.split()]
 
     def encode(self, script: Iterable[Step], *settings: int, **named: int) -> Result:
@@ -116,7 +124,7 @@ class Codec:
             records += [RECORD.pack(kind, now, len(packet)), packet]
         garbage_bytes = 2**26 if task == "decode" else 2**22  # an encoder seldom uses more
         process = subprocess.run(
-            [self.folder / "codec_driver", task, self.form, *(f"{value:d}" for value in settings)],
+            self.command("codec_driver", task, self.form, *(f"{value:d}" for value in settings)),
             input=b"".join(records),
             capture_output=True,
             # The stores start as garbage, so that nothing can count on their being zero.

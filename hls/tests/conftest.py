@@ -4,13 +4,15 @@ import pytest
 
 pytest.register_assert_rewrite("codec_harness")
 
-from codec_harness import Codec, build  # noqa: E402
+from codec_harness import EMULATOR, Codec, build  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def codec() -> Codec:
     """Under ASan and UBSan, and with nothing inlined."""
     flags = "-O0 -fsanitize=address,undefined -fno-sanitize-recover=all"
+    if EMULATOR:  # which would map ASan's terabytes of shadow at every start
+        flags = "-O0 -fsanitize=undefined -fsanitize-undefined-trap-on-error"
     return Codec(build("sanitized", flags, "codec_driver", "fuzz_replay"))
 
 

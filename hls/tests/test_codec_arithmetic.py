@@ -1,13 +1,13 @@
 """The field, the coefficients and the vector forms, against the RFCs and the galois library."""
 
 import json
-import platform
 import random
 import re
 import subprocess
 from itertools import islice
 
 import pytest
+from codec_harness import MACHINE
 from codec_model import FIELD, Generation, coefficients, multiples, packets_of, tinymt32
 
 RFC_8682_SEED_1 = [2545341989, 981918433, 3715302833, 2387538352, 3591001365]
@@ -16,7 +16,7 @@ RFC_8681_KEY_1 = [37, 225, 177, 176, 21, 246, 54, 139, 168, 237]
 
 @pytest.fixture(scope="module")
 def probe(fast_codec):
-    return json.loads(subprocess.check_output([fast_codec.folder / "kernel_probe"]))
+    return json.loads(subprocess.check_output(fast_codec.command("kernel_probe")))
 
 
 def test_tinymt32_gives_the_rfc_vector(probe):
@@ -80,13 +80,18 @@ def test_every_form_codes_the_largest_generation_as_the_model_does(fast_codec):
         assert form.decode(only_repair).packets == generation.packets, form.form
 
 
+@pytest.mark.skipif(MACHINE != "aarch64", reason="NEON is arm64's")
+def test_every_arm64_processor_has_the_neon_form(fast_codec):
+    assert [each.form for each in fast_codec.forms()] == ["portable", "neon"]
+
+
 def test_a_form_of_another_processor_is_refused(codec):
-    foreign = "neon" if platform.machine() == "x86_64" else "avx2"
+    foreign = "neon" if MACHINE == "x86_64" else "avx2"
     with pytest.raises(RuntimeError, match=f"cannot run the codec's {foreign} form"):
         type(codec)(codec.folder, foreign).decode([])
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has forms past its baseline")
+@pytest.mark.skipif(MACHINE != "x86_64", reason="only x86 has forms past its baseline")
 @pytest.mark.parametrize("form", ["avx2", "gfni"])
 def test_no_function_with_wide_instructions_can_reach_another_unit(codec, form):
     (unit,) = codec.folder.rglob(f"form_{form}.cpp.o")
