@@ -53,6 +53,7 @@ class Governor {
 
   // For the encoder. Its threshold is above every packet while the link is clean.
   const EncoderSettings& code() const { return code_; }
+  unsigned window() const { return window_; }
   bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
   // The shortest step, for a link with time to spare. It makes three times the repair at most.
@@ -72,7 +73,7 @@ class Governor {
     GovernorCounters counters = counters_;
     counters.code_generation = is_coding() ? code_.generation_size : 0;
     counters.code_repair = is_coding() ? code_.repair_count : 0;
-    counters.code_window = is_coding() ? code_.window : 0;
+    counters.code_window = is_coding() ? window_ : 0;
     counters.estimated_loss_ppm = is_coding() ? loss_.ratio * 1'000'000 / kOne : 0;
     counters.estimated_rtt_us = rtt_ns_ / 1000;
     counters.measured_loss_ppm = 1'000'000 * (counters.lost_packets - earlier_.lost) /
@@ -159,7 +160,7 @@ class Governor {
     code_.least_repair = min_of(repair_for(kShortGeneration), code_.repair_count);
     code_.threshold_bytes = needs_code() ? kUncodedBelowBytes : kMaxPacketBytes;
     code_.seamless = true;
-    code_.window = 0;
+    window_ = 0;
     if (allows_windows_) spread_repair();
   }
 
@@ -167,7 +168,7 @@ class Governor {
   // did, so that losses which bunch can use the repair that follows them.
   void spread_repair() {
     const unsigned size = code_.generation_size, repair = code_.repair_count;
-    code_.window = min_of(3 * size / 2, kMaxGenerationSize);
+    window_ = min_of(3 * size / 2, kMaxGenerationSize);
     code_.repair_count = (kShortestStep * repair + size - 1) / size;
     code_.generation_size = (code_.repair_count * size + repair - 1) / repair;
   }
@@ -182,6 +183,7 @@ class Governor {
   std::uint64_t rtt_ns_ = 250 * kMillisecondNs;
   bool has_rtt_ = false;
   bool allows_windows_ = false;
+  unsigned window_ = 0;
 
   std::uint32_t pending_sent_ = 0;
   std::int32_t pending_lost_ = 0;

@@ -40,8 +40,10 @@ struct EncoderSettings {
   unsigned least_repair = 0;
   std::uint64_t repair_pace_bps = 0;  // 0 sends a block's repair in one burst
   bool seamless = false;  // a change to these settings closes no generation that they allow
-#ifndef BURETTE_ON_CHIP   // where each field is a register, and there is only the block code
   // 0 is the block code. Otherwise repair covers this many packets, and a generation is a step.
+#ifdef BURETTE_ON_CHIP  // where each field is a register, and there is only the block code
+  static constexpr unsigned window = 0;
+#else
   unsigned window = 0;
 #endif
 };
@@ -79,7 +81,6 @@ void each_knob(EncoderSettings& settings, Visit visit) {
 template <class Check>
 bool in_range(const EncoderSettings& settings, Check check) {
   const unsigned larger = max_of(settings.generation_size, settings.repair_count);
-#ifndef BURETTE_ON_CHIP
   if (settings.window != 0) {
     return check("step", settings.generation_size, 1, kMaxGenerationSize) &&
            check("window", settings.window, settings.generation_size, kMaxGenerationSize) &&
@@ -90,7 +91,6 @@ bool in_range(const EncoderSettings& settings, Check check) {
            check("deferral with a window", settings.defer_generations + (settings.defer_ns != 0), 0,
                  0);
   }
-#endif
   return check("generation size", settings.generation_size, 1, kMaxGenerationSize) &&
          check("repair count", settings.repair_count, 0, kMaxRepairCount) &&
          check("least repair", settings.least_repair, 0, settings.repair_count) &&

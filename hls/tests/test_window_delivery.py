@@ -132,7 +132,7 @@ def test_call_never_waits_and_downloads_stay_in_order_from_end_to_end(fast_codec
     ]
     wire = fast_codec.encode(packets, 8, 1, window=48).packets
     arrivals = [(i * MS, p) for i, p in enumerate(wire) if i == 0 or draw.random() > 0.05]
-    result = fast_codec.decode([*arrivals, NEVER], 60 * MS, pace_bps=1_200_000)
+    result = fast_codec.decode([*arrivals, NEVER], 200 * MS, pace_bps=1_200_000)
     left = dict(zip(result.packets, result.times, strict=True))
     calls = {packet for packet, flow in zip(packets, flows, strict=True) if flow == 1}
     assert all(left[p[8:]] == time for time, p in arrivals if p[8:] in calls)

@@ -182,6 +182,7 @@ void Regulator::report(Nanos now_ns) {
 
 void Regulator::take_code(Nanos now_ns) {
   codec::EncoderSettings code = governor_.code();
+  code.window = governor_.window();
   code.repair_pace_bps = repair_pace_bps_;
   encoder_.change(code, now_ns);
   threshold_bytes_ = code.threshold_bytes;

@@ -119,7 +119,7 @@ class Script {
     require(finder_->link_bps() >= 1000 && finder_->link_bps() <= kCeilingBps, "a sane estimate");
     require(finder_->queue_s() >= 0 && std::isfinite(finder_->queue_s()), "a sane queue");
     governor_.set_rate(std::llround(finder_->link_bps()));
-    governor_.allow_windows(!governor_.code().window);
+    governor_.allow_windows(governor_.window() == 0);
     governor_.take_round_trip(static_cast<Nanos>(echo->round_trip_s * 1e9));
     if (echo->follows) {
       governor_.take_fate(static_cast<std::uint32_t>(echo->sent_packets),
@@ -128,7 +128,9 @@ class Script {
     const auto within = [](const char*, auto value, auto least, auto most) {
       return value >= static_cast<unsigned>(least) && value <= static_cast<unsigned>(most);
     };
-    require(codec::in_range(governor_.code(), within), "the encoder takes the code");
+    codec::EncoderSettings code = governor_.code();
+    code.window = governor_.window();
+    require(codec::in_range(code, within), "the encoder takes the code");
   }
 
   // One interval on a link with an endless queue, whose peer answers at once.

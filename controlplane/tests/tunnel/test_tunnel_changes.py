@@ -2,7 +2,7 @@
 
 import pytest
 from support import MS
-from virtual_tunnel import REPAIR, SECOND, WINDOW_SOURCE, WORLD, packets
+from virtual_tunnel import REPAIR, SECOND, SOURCE, WINDOW_SOURCE, WORLD, packets
 
 from burette.settings.modes import Mode
 from burette.settings.tunnel import load_end
@@ -12,7 +12,7 @@ RATE = "link.rate=4Mb/s"
 
 def lose_next_source(link):
     def loses(sender, datagram):
-        if sender is link.world and datagram[0] == WINDOW_SOURCE:
+        if sender is link.world and datagram[0] in (SOURCE, WINDOW_SOURCE):
             link.loses = lambda *_: False
             return True
         return False
@@ -26,13 +26,14 @@ def test_a_change_keeps_the_order_that_an_adaptive_peer_asked_for(link, island_m
     link.world.mode, link.island.mode = Mode.ADAPTIVE, island_mode
     link.connect([RATE], [RATE])
     link.run(SECOND)
+    link.world.send(packets([0]), SECOND)
     lose_next_source(link)
-    link.world.send(packets(range(5)), MS)
+    link.world.send(packets(range(1, 4)), MS)  # too few for a step
     link.run(link.delay_ns)
-    assert link.island["decoder.waiting_packets"] == 4
+    assert link.island["decoder.waiting_packets"] == 2
     link.island.change(*change)
     link.run(SECOND)
-    assert link.island.delivered == packets(range(5))
+    assert link.island.delivered == packets(range(4))
 
 
 def test_an_end_delivers_by_its_own_settings_again_when_its_peer_no_longer_adapts(link):
