@@ -158,7 +158,8 @@ class Decoders final
 
 template <class Made, class Interface, class Settings>
 std::unique_ptr<Interface> make(const Settings& settings, PacketSink& sink) {
-  static_assert(sizeof(Made) <= 64'000'000, "docs/internals/coding.md promises less memory");
+  constexpr std::size_t kBytes = sizeof(Made);
+  static_assert(kBytes <= 64'000'000, "docs/internals/coding.md promises less memory");
   return std::make_unique<Made>(settings, sink);
 }
 

@@ -1,4 +1,4 @@
-"""The code with memory in the chain, in virtual time: as the governor runs it, and as a fixed code."""
+"""The code with memory in the chain, in virtual time: under the governor, and as a fixed code."""
 
 import pytest
 from support import MS, udp_frame
