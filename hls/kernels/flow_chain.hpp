@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kernels/extremes.hpp"
 #include "kernels/wire.hpp"
 
 namespace burette {
@@ -18,9 +19,10 @@ class FlowChain {
     const auto name = static_cast<std::uint16_t>(flow.hash >> 32);
     const std::uint64_t now = number + kMaxGap + 1;  // so that an unused bucket is out of reach
     if (flow.is_udp) {
-      // One packet in four of any encrypted stream starts like RTP.
-      bucket.like_rtp = flow.is_like_rtp ? bucket.like_rtp + (bucket.like_rtp < kRtpPackets) : 0;
-      if (bucket.like_rtp == kRtpPackets) return 0;
+      // One packet in four of any encrypted stream starts like RTP, and a call has STUN in it.
+      bucket.like_rtp = flow.is_like_rtp ? min_of(bucket.like_rtp + 1, 2 * kRtpPackets)
+                                         : bucket.like_rtp - min_of(bucket.like_rtp, kRtpDoubt);
+      if (bucket.like_rtp >= kRtpPackets) return 0;
     }
     if (!flow.is_udp || bytes >= kCallBytes) {
       bucket.name = name;
@@ -36,7 +38,7 @@ class FlowChain {
  private:
   static constexpr unsigned kBucketBits = 12;
   static constexpr unsigned kCallBytes = 400;
-  static constexpr unsigned kRtpPackets = 4;
+  static constexpr unsigned kRtpPackets = 10, kRtpDoubt = 4;
   static constexpr unsigned kTcp = 6, kUdp = 17;
   static constexpr unsigned kIpsecPort = 4500;  // where every packet starts with the same bytes
 
@@ -50,7 +52,7 @@ class FlowChain {
     std::uint64_t last;
     std::uint64_t bulk;  // the last packet that was no call's, and its flow's name
     std::uint16_t name;
-    unsigned like_rtp;  // packets in a row
+    unsigned like_rtp;  // a score
   };
 
   static std::uint32_t word_at(const std::uint8_t* at) {

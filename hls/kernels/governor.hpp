@@ -58,7 +58,7 @@ class Governor {
 
   // The shortest step, for a link with time to spare. It makes three times the repair at most.
   unsigned quick_step() const {
-    return max_of(code_.generation_size / code_.repair_count / 3, kShortestStep);
+    return max_of((code_.generation_size - 1) / (3 * code_.repair_count) + 1, kShortestStep);
   }
 
   // What it asks of the peer's decoder, and what the peer makes of that.

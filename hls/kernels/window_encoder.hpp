@@ -72,12 +72,12 @@ class WindowEncoder {
     advance(now_ns_, out);
   }
 
-  // Ends the step early with one repair packet, if it has that many packets.
+  // Ends the step early, if it has that many packets. Its share of the repair is rounded up.
   template <class Out>
   bool hurry(unsigned least_packets, std::uint64_t now_ns, Out& out) {
     advance(now_ns, out);
     if (pending_ < max_of(least_packets, 1U)) return false;
-    send_repair(1, out);
+    send_owed(out);
     return true;
   }
 

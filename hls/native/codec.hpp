@@ -56,7 +56,7 @@ class Adjustable : public Coder {
 class HostEncoder : public Adjustable<EncoderSettings> {
  public:
   // For a link with time to spare. With a window, and if at least that many packets have had no
-  // repair yet, it sends one repair packet now and returns true.
+  // repair yet, it sends their share of the repair now and returns true.
   virtual bool hurry(unsigned least_packets, std::uint64_t now_ns) = 0;
 };
 

@@ -1,5 +1,6 @@
 """What the window code's encoder puts on the wire, and when."""
 
+import math
 import random
 
 import pytest
@@ -93,7 +94,7 @@ def test_fitful_traffic_gets_the_models_repair_at_the_models_times(
     assert list(zip(result.times, result.packets, strict=True)) == model.sent
 
 
-def test_hurry_ends_a_step_of_enough_packets_with_one_repair_packet(codec):
+def test_hurry_ends_a_step_of_enough_packets_with_its_share_of_the_repair(codec):
     stream = Stream(not_ip([20] * 6))
     script = [(0, Hurry(0)), *stream.packets[:2], (1, Hurry(3)), (2, Hurry(2)), (3, Hurry(0))]
     result = codec.encode([*script, *stream.packets[2:]], 4, 2, window=8)
@@ -104,6 +105,9 @@ def test_hurry_ends_a_step_of_enough_packets_with_one_repair_packet(codec):
         (3, stream.repair(0, 6, 1)),
         (3, stream.repair(0, 6, 2)),
     ]
+    assert codec.encode([*stream.packets[:4], (0, Hurry(4))], 5, 3, window=8).counters[
+        "repair_packets"
+    ] == math.ceil(3 * 4 / 5)
 
 
 def test_deadline_past_the_end_of_the_clock_does_not_fire_early(codec):

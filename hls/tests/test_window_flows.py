@@ -1,5 +1,6 @@
 """Which earlier packet the encoder names in `back`, for a packet to wait for."""
 
+import random
 from functools import partial
 
 import pytest
@@ -69,14 +70,19 @@ def test_long_udp_packet_is_forgotten_after_4096_packets(fast_codec):
 
 
 @both_versions
-def test_rtp_never_waits_from_its_fourth_packet_in_a_row(codec, version):
-    firsts = [0x80, 0xBF, 0x90, 0x7F, 0x80, 0x80, 0x80, 0xC0, 0x80, 0xBF, 0x90, 0x80, 0x80]
+def test_rtp_never_waits_from_its_tenth_packet_even_with_stun_in_it(codec, version):
+    firsts = [0x80, 0xBF] * 10 + [0, 0] + [0x90] * 3
     packets = [ip(UDP, 1200, version=version, payload=bytes([first])) for first in firsts]
-    assert backs(codec, packets) == [0, *[1] * 10, 0, 0]
+    assert backs(codec, packets) == [0, *[1] * 8, *[0] * 16]
+
+
+def test_an_encrypted_stream_is_not_taken_for_rtp(fast_codec):
+    packets = [ip(UDP, 500, payload=bytes([first])) for first in random.Random(1).randbytes(20_000)]
+    assert set(backs(fast_codec, packets)[1:]) == {1}
 
 
 @pytest.mark.parametrize(
     ("protocol", "ports"), [(UDP, (4500, 9)), (UDP, (9, 4500)), (TCP, (9, 9))], ids=str
 )
 def test_ipsec_and_tcp_are_not_taken_for_rtp(codec, protocol, ports):
-    assert backs(codec, [ip(protocol, 1200, ports, payload=b"\x80")] * 6) == [0, 1, 1, 1, 1, 1]
+    assert backs(codec, [ip(protocol, 1200, ports, payload=b"\x80")] * 21) == [0, *[1] * 20]

@@ -30,7 +30,8 @@ def test_the_codec_passes_its_tests():
         "BURETTE_CODEC_MACHINE": ARM64.machine,
         "BURETTE_CODEC_EMULATOR": shlex.join(["qemu-aarch64", "-cpu", "cortex-a53", "-L", sysroot]),
     }
-    tests = sorted((ROOT / "hls" / "tests").glob("test_codec_*.py"))
+    folder = ROOT / "hls" / "tests"
+    tests = sorted([*folder.glob("test_codec_*.py"), *folder.glob("test_window_*.py")])
     subprocess.run([sys.executable, "-m", "pytest", *tests], env=os.environ | cross, check=True)
 
 

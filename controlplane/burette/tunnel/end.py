@@ -1,5 +1,6 @@
 """A running end of a tunnel: it starts the dataplane, follows the path, and takes changes."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -242,7 +243,9 @@ class End:
                 "inner.dropped_queue": self._tun.dropped_packets(),
                 "outer.dropped_queue": self._link_drops.total(),
             }
-            has_windows = counters["channel.peer_revision"] > 1
+            size, repair, window = coding.generation, coding.repair, coding.window
+            if window and counters["channel.peer_revision"] < 2:  # it gets blocks of the same rate
+                size, repair, window = window, min(math.ceil(repair * window / size), 255), 0
             return Status(
                 format=1,
                 interface=self._plan.interface,
@@ -250,12 +253,12 @@ class End:
                 peer=str(reading.peer) if reading.peer else None,
                 mtu_bytes=self._mtu_bytes,
                 adaptive=settings.adapts,
-                generation=counters.get("governor.code_generation", coding.generation),
-                repair=counters.get("governor.code_repair", coding.repair),
+                generation=counters.get("governor.code_generation", size),
+                repair=counters.get("governor.code_repair", repair),
                 rate_bps=counters.get("governor.estimated_rate_bps", settings.paced_bps),
                 uptime_s=time.monotonic() - self._started_s,
                 counters=dict(sorted(counters.items())),
-                window=counters.get("governor.code_window", coding.window * has_windows),
+                window=counters.get("governor.code_window", window),
                 reload_ok=self._reload_ok,
                 metrics=self._plan.metrics and str(self._plan.metrics),
             )

@@ -32,6 +32,12 @@ def test_only_idle_time_is_spent_on_quicker_repair(tmp_path):
     assert full.goodput_bps(6, 12) > 0.91 * 16e6
 
 
+def test_quicker_repair_is_never_less_repair(tmp_path):
+    light, full = cross(tmp_path, 12, (7e6, 16e6), "link.loss=20%", "adaptive.rate=pinned")
+    assert repair_share(light) > 0.95 * repair_share(full)
+    assert light.rise("unrecovered_packets", 6, 12) == 0
+
+
 @pytest.mark.parametrize("mode", [Mode.CODED, Mode.TITRATED])
 def test_a_fixed_window_hides_loss_and_a_titrator_drops_none_of_its_repair(replay, mode):
     frames = [(number * MS, udp_frame(number, 1460)) for number in range(2000)]

@@ -59,7 +59,8 @@ def test_repair_does_not_bring_back_what_a_peer_delivered_before_it_restarted(li
 def test_the_status_names_the_window_once_the_peer_is_known_to_have_one(link, mode):
     link.world.mode = mode
     link.world.start(*SLIDING)
-    assert link.world.end.status()["window"] == 0
+    status = link.world.end.status()
+    assert status["window"] == 0 and status["generation"] > 10
     link.island.start(peer=WORLD)
     link.run(2 * SECOND)
     status = link.world.end.status()
