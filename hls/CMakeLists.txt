@@ -8,14 +8,16 @@ option(BURETTE_BENCH "Build the benchmarks" OFF)
 
 # No -m flags: each form turns on its own instructions, for its own functions alone.
 add_library(burette_codec STATIC
-  native/codec.cpp native/form_portable.cpp native/form_avx2.cpp native/form_gfni.cpp native/form_neon.cpp)
+  native/codec.cpp native/chip_coder.cpp
+  native/form_portable.cpp native/form_avx2.cpp native/form_gfni.cpp native/form_neon.cpp)
+target_link_libraries(burette_codec PUBLIC ${CMAKE_DL_LIBS})
 target_include_directories(burette_codec PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(burette_codec PUBLIC cxx_std_20)
 target_compile_options(burette_codec PRIVATE -Wall -Wextra)
 set_target_properties(burette_codec PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Never built from here: it tells clang-tidy and editors how the tops and their benches compile.
-file(GLOB vitis_sources vitis/*/*.cpp)
+file(GLOB vitis_sources vitis/*/*.cpp chip/tops.cpp)
 add_library(vitis_tops OBJECT EXCLUDE_FROM_ALL ${vitis_sources})
 target_include_directories(vitis_tops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} tests/stand_ins)
 target_compile_definitions(vitis_tops PRIVATE BURETTE_ON_CHIP)
@@ -29,7 +31,7 @@ if(BURETTE_BENCH)
   target_link_libraries(codec_bench PRIVATE burette_codec ${ISAL_LIBRARY})
   foreach(program wait_bench window_bench)
     add_executable(${program} bench/${program}.cpp)
-    target_link_libraries(${program} PRIVATE burette_codec ${CMAKE_DL_LIBS})
+    target_link_libraries(${program} PRIVATE burette_codec)
   endforeach()
 endif()
 
@@ -39,6 +41,13 @@ if(BURETTE_TESTS)
   add_executable(fuzz_replay tests/fuzz_replay.cpp tests/decoder_fuzzer.cpp tests/allocations.cpp)
   foreach(program codec_driver kernel_probe fuzz_replay)
     target_link_libraries(${program} PRIVATE burette_codec)
+  endforeach()
+  foreach(bits 32 64)
+    add_library(chip_${bits} MODULE tests/chip_model.cpp)
+    target_include_directories(chip_${bits} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_compile_features(chip_${bits} PRIVATE cxx_std_20)
+    target_compile_definitions(chip_${bits} PRIVATE BURETTE_BEAT_BITS=${bits})
+    target_compile_options(chip_${bits} PRIVATE -fvisibility=hidden -Wall -Wextra)
   endforeach()
 endif()
 

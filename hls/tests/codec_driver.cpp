@@ -6,6 +6,8 @@
 //                            LEAST_REPAIR WINDOW
 //   codec_driver decode FORM IN_ORDER MAX_WAIT_NS PACE_BPS
 //
+// FORM may also be the file of a library with the chip's kernels.
+//
 // Both streams are records: a kind, a number and a length, 64 bits each, then that many bytes.
 // A change of settings has the same numbers as the command line, 64 bits each. A call to hurry
 // has one.
@@ -15,6 +17,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "native/chip_coder.hpp"
 #include "native/codec.hpp"
 #include "tests/allocations.hpp"
 
@@ -63,7 +66,7 @@ DecoderSettings decoder_settings(const Numbers& numbers) {
 }
 
 template <class Settings>
-void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)) {
+void play(Coder& coder, Settings (*settings_from)(const Numbers&)) {
   using namespace std::string_view_literals;
   std::uint64_t by_coder = 0;
   for (Record record{}; std::fread(&record, sizeof record, 1, stdin) == 1;) {
@@ -79,7 +82,7 @@ void play(Adjustable<Settings>& coder, Settings (*settings_from)(const Numbers&)
     if (record.kind == kPacket) {
       coder.push(packet, record.number);
     } else if (record.kind == kChange) {
-      coder.change(settings_from(numbers), record.number);
+      dynamic_cast<Adjustable<Settings>&>(coder).change(settings_from(numbers), record.number);
     } else if (record.kind == kHurry) {
       dynamic_cast<HostEncoder&>(coder).hurry(numbers[0], record.number);
     } else {
@@ -107,10 +110,17 @@ int main(int count, char** arguments) try {
   }
   Numbers numbers{};
   for (std::size_t i = 2; i < words.size(); ++i) numbers.at(i - 2) = std::stoull(words[i]);
+  const bool is_chip = words[1].starts_with('/');
   if (words[0] == "decode") {
-    play(*make_decoder(decoder_settings(numbers), printer, form), decoder_settings);
+    const DecoderSettings settings = decoder_settings(numbers);
+    play(*(is_chip ? load_chip_decoder(words[1], settings, printer)
+                   : make_decoder(settings, printer, form)),
+         decoder_settings);
   } else {
-    play(*make_encoder(encoder_settings(numbers), printer, form), encoder_settings);
+    const EncoderSettings settings = encoder_settings(numbers);
+    play(*(is_chip ? load_chip_encoder(words[1], settings, printer)
+                   : make_encoder(settings, printer, form)),
+         encoder_settings);
   }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -96,3 +96,10 @@ def sources(stream: list[Generation]) -> list[bytes]:
 def packets_of(lengths: list[int], seed: int = 0) -> list[bytes]:
     draw = random.Random(seed)
     return [draw.randbytes(length) for length in lengths]
+
+
+def changed(packet: bytes, offset: int, value: int) -> bytes:
+    return packet[:offset] + bytes([value]) + packet[offset + 1 :]
+
+
+FOUR = Generation(packets_of([30, 200, 100, 7]), number=9, first_sequence=500)

@@ -1,4 +1,4 @@
-"""What the decoder recovers, and what it drops."""
+"""What the host's decoder recovers and drops, beyond test_codec_conformance.py."""
 
 import random
 from itertools import combinations, count
@@ -6,13 +6,16 @@ from itertools import combinations, count
 import numpy as np
 import pytest
 from codec_harness import MS, NEVER
-from codec_model import FIELD, Generation, coefficients, generations, packets_of, sources
-
-FOUR = Generation(packets_of([30, 200, 100, 7]), number=9, first_sequence=500)
-
-
-def changed(packet: bytes, offset: int, value: int) -> bytes:
-    return packet[:offset] + bytes([value]) + packet[offset + 1 :]
+from codec_model import (
+    FIELD,
+    FOUR,
+    Generation,
+    changed,
+    coefficients,
+    generations,
+    packets_of,
+    sources,
+)
 
 
 def test_every_loss_of_one_or_two_unequal_packets_is_recovered(codec):
@@ -59,18 +62,6 @@ def test_dependent_repair_is_dropped_and_the_next_one_recovers(codec):
     assert result.drops == {"dependent": 1}
 
 
-def test_source_that_repair_overtook_is_not_delivered_again(codec):
-    result = codec.decode([*FOUR.sources(lost=(2,)), FOUR.repair(0), FOUR.source(2)])
-    assert sorted(result.packets) == sorted(FOUR.packets)
-    assert result.drops == {"duplicate": 1}
-
-
-def test_repair_for_a_whole_generation_is_surplus_and_its_bytes_go_unused(codec):
-    result = codec.decode([*FOUR.sources(), FOUR.repair(0)[:8] + bytes(204)])
-    assert result.drops == {"surplus": 1}
-    assert result.counters["repair_packets"] == result.counters["failed_recoveries"] == 0
-
-
 @pytest.mark.parametrize("lost", [(0, 1), (1, 2), (2, 3), (0, 1, 3)])
 @pytest.mark.parametrize("max_wait_ns", [None, MS])
 def test_loss_beyond_the_repair_is_counted(codec, lost, max_wait_ns):
@@ -86,31 +77,10 @@ def test_generations_may_interleave_and_differ_in_code(codec):
     assert result.packets == FOUR.packets + other.packets
 
 
-@pytest.mark.parametrize(
-    ("bad", "reason"),
-    [
-        (b"", "truncated"),
-        (FOUR.source(3)[:7], "truncated"),
-        (FOUR.source(3)[:8], "truncated"),
-        (FOUR.repair(5)[:12], "truncated"),
-        (FOUR.source(3) + bytes(9210), "oversize"),
-        (changed(FOUR.source(3), 0, 0x20), "unknown"),
-        (changed(FOUR.source(3), 0, 0x12), "unknown"),
-        (FOUR.source(0), "duplicate"),
-        (FOUR.repair(0), "duplicate"),
-        (changed(FOUR.source(3), 1, 255), "inconsistent"),
-        (changed(FOUR.source(3), 3, 0), "inconsistent"),
-        (changed(FOUR.repair(5), 1, 0), "inconsistent"),
-        (changed(FOUR.repair(5), 1, 1), "inconsistent"),
-        (changed(FOUR.repair(5), 1, 5), "inconsistent"),
-        (FOUR.repair(5)[:-1], "inconsistent"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else f"{value[:4].hex()}+{len(value)}",
-)
-def test_bad_packet_is_counted_and_does_no_harm(codec, bad, reason):
-    result = codec.decode([*FOUR.sources(lost=(2, 3)), FOUR.repair(0), bad, FOUR.repair(1)])
-    assert result.packets == FOUR.packets
-    assert result.drops == {reason: 1}
+def test_source_with_a_number_that_its_generation_rules_out_is_dropped(codec):
+    wire = [*FOUR.sources(lost=(2, 3)), changed(FOUR.source(3), 3, 0), *FOUR.repairs(2)]
+    result = codec.decode(wire)
+    assert (result.packets, result.drops) == (FOUR.packets, {"inconsistent": 1})
 
 
 @pytest.mark.parametrize(
