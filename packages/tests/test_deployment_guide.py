@@ -139,9 +139,8 @@ def test_a_bad_file_fails_a_reload_and_says_why_while_the_tunnel_goes_on(world, 
 def test_a_bad_file_fails_a_start_and_says_why(island, suffix, edit, reason):
     island.run(f"systemctl stop {UNIT}")
     with edited(island, suffix, edit):
-        status, said = island.attempt(f"systemctl start {UNIT}")
-        assert status != 0
-        assert reason in said + journal(island)
+        assert island.attempt(f"systemctl start {UNIT}").status != 0
+        assert reason in island.attempt(f"systemctl status {UNIT}").output + journal(island)
 
 
 @pytest.mark.parametrize("victim", ["$main", "$(pgrep -P $main)"], ids=["command", "dataplane"])

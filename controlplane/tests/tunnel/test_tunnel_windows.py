@@ -60,7 +60,8 @@ def test_the_status_names_the_window_once_the_peer_is_known_to_have_one(link, mo
     link.world.mode = mode
     link.world.start(*SLIDING)
     status = link.world.end.status()
-    assert status["window"] == 0 and status["generation"] > 10
+    assert status["window"] == 0
+    assert status["generation"] > 10
     link.island.start(peer=WORLD)
     link.run(2 * SECOND)
     status = link.world.end.status()
