@@ -2,6 +2,7 @@
 
 PYTHON ?= python3
 BOARD ?= versa_ecp5
+DESIGN ?= link
 VENV := $(CURDIR)/.venv
 $(if $(word 2,$(CURDIR)),$(error Verilator cannot build under a path with a space. Move the checkout))
 export PATH := $(VENV)/bin:$(PATH)
@@ -23,7 +24,7 @@ HAS_CAKE := burette doctor | grep -q '^ok  *cake'
 CXX_FILES = $(shell find bench boards hls host sim -name '*.cpp' -o -name '*.hpp')
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls host p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo guest packages test test-packages test-p4 proofs bitstream tofino hls opennic opennic-synthesis lint reference format bench clean
+.PHONY: build demo guest packages test test-packages test-p4 proofs bitstream tofino hls hls-open opennic opennic-synthesis lint reference format bench clean
 
 build: $(VENV)/.burette
 
@@ -69,7 +70,8 @@ proofs: $(VENV)/.test-tools
 
 ifeq ($(BOARD),versa_ecp5)
 bitstream: build $(VENV)/.bitstream-tools
-	python -m boards.$(BOARD).bitstream --out build/$(BOARD) $(if $(SEED),--seed $(SEED))
+	python -m boards.$(BOARD).bitstream --design $(DESIGN) $(if $(SEED),--seed $(SEED)) \
+	  --out build/$(BOARD)$(addprefix _,$(filter-out link,$(DESIGN)))
 else
 bitstream:
 	$(error Open tools build only BOARD=versa_ecp5. For OpenNIC, see docs/reference/opennic.md)
@@ -80,6 +82,12 @@ tofino: build
 
 hls:
 	@$(MAKE) --no-print-directory -C hls/vitis
+
+hls-open:
+	@command -v bambu >/dev/null || { echo "make hls-open needs PandA Bambu 2024.10 on PATH, with Clang 16." \
+	  "Its makers offer it at https://github.com/ferrandi/PandA-bambu/releases"; false; }
+	@$(MAKE) --no-print-directory build $(VENV)/.bitstream-tools
+	python -m hls.bambu $(OPTIONS)
 
 opennic: $(VENV)/.build-tools
 	python rtl/registers/generate.py --out build/opennic/registers

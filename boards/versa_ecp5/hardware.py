@@ -19,7 +19,7 @@ from burette.devices.serial_bus import BAUD
 class _Clocks(LiteXModule):
     """The DDR3 PHY stops the edge clock and resets its divider to align the two."""
 
-    def __init__(self, platform: Platform, phy: ECP5DDRPHY) -> None:
+    def __init__(self, platform: Platform, phy: ECP5DDRPHY, has_coder: bool) -> None:
         for name in ("oscillator", "init", "edge", "sys2x", "sys"):
             setattr(self, f"cd_{name}", ClockDomain(name, reset_less=name == "oscillator"))
         oscillator, settling = platform.request("clk100"), Signal(17)
@@ -31,6 +31,9 @@ class _Clocks(LiteXModule):
         pll.register_clkin(oscillator, sizes.OSCILLATOR_HZ)
         pll.create_clkout(self.cd_edge, 2 * sizes.MEMORY_HZ, margin=0)
         pll.create_clkout(self.cd_init, sizes.CORE_HZ, margin=0)
+        if has_coder:
+            self.cd_coding = ClockDomain("coding")
+            pll.create_clkout(self.cd_coding, sizes.CODER_HZ, margin=0, with_reset=False)
         edge, divided = self.cd_sys2x.clk, self.cd_sys.clk
         self.specials += [
             Instance("ECLKSYNCB", i_ECLKI=self.cd_edge.clk, i_STOP=phy.init.stop, o_ECLKO=edge),
@@ -46,12 +49,14 @@ class _Clocks(LiteXModule):
         ]
 
 
-def assemble(platform: Platform) -> System:
-    system = System(platform, BAUD)
+def assemble(platform: Platform, design: str = "link") -> System:
+    system = System(platform, BAUD, design)
     dram = ECP5DDRPHY(platform.request("ddram"), sizes.MEMORY_HZ)
-    system.crg = _Clocks(platform, dram)
-    port_clocks = {port: ClockSignal(f"{port}_rx") for port in PORTS}
-    system.add_bump(dram, {"core": ClockSignal("init"), **port_clocks})
+    system.crg = _Clocks(platform, dram, design == "gateway")
+    clocks = {"core": ClockSignal("init"), **{port: ClockSignal(f"{port}_rx") for port in PORTS}}
+    if design == "gateway":
+        clocks["coder"] = ClockSignal("coding")
+    system.add_bump(dram, clocks)
     links = [_add_port(system, platform, number, port) for number, port in enumerate(PORTS)]
 
     heartbeat = Signal(sizes.MEMORY_HZ.bit_length() - 1)

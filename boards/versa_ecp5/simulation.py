@@ -11,14 +11,14 @@ from litedram.phy.model import SDRAMPHYModel
 from litex.build.generic_platform import GenericPlatform, Pins, Subsignal
 from litex.gen import LiteXModule
 from litex_boards.platforms.lattice_versa_ecp5 import Platform
-from migen import ClockDomain
+from migen import ClockDomain, Signal
 
 from boards.versa_ecp5.gateware import sizes
-from boards.versa_ecp5.gateware.blocks import DEFINES, write_sources
+from boards.versa_ecp5.gateware.blocks import DEFINES, coder_sources, write_sources
 from boards.versa_ecp5.gateware.bump import PORTS
 from boards.versa_ecp5.gateware.controller import DRAM
 from boards.versa_ecp5.gateware.mac import BYTES
-from boards.versa_ecp5.gateware.system import System
+from boards.versa_ecp5.gateware.system import DESIGNS, System
 
 _TOP = "versa_sim"
 _CLOCKS = {"core_clk": sizes.CORE_HZ, "sys_clk": sizes.MEMORY_HZ, "eth_clk": sizes.PORT_HZ}
@@ -50,16 +50,21 @@ class _DramModel(LiteXModule):
             self.comb += outer.rddata_valid.eq(model.dfi.p0.rddata_valid)
 
 
-def write(folder: Path) -> None:
+def write(folder: Path, design: str = "link") -> None:
     platform = GenericPlatform("simulation", _PINS)
-    system = System(platform, _BAUD)
+    system = System(platform, _BAUD, design)
     system.cd_sys = ClockDomain("sys")
     system.comb += [
         system.cd_sys.clk.eq(platform.request("sys_clk")),
         system.cd_sys.rst.eq(platform.request("rst")),
     ]
-    port_clocks = dict.fromkeys(PORTS, platform.request("eth_clk"))
-    system.add_bump(_DramModel(), {"core": platform.request("core_clk"), **port_clocks})
+    clocks = {"core": platform.request("core_clk")}
+    clocks |= dict.fromkeys(PORTS, platform.request("eth_clk"))
+    if design == "gateway":
+        assert 2 * sizes.CODER_HZ == sizes.MEMORY_HZ
+        clocks["coder"] = halved = Signal(reset_less=True)
+        system.sync += halved.eq(~halved)
+    system.add_bump(_DramModel(), clocks)
     for port in PORTS:
         received, sent = platform.request(f"{port}_rx"), platform.request(f"{port}_tx")
         system.comb += [
@@ -72,7 +77,7 @@ def write(folder: Path) -> None:
     with chdir(folder):
         platform.get_verilog(system, name=_TOP).write(f"{_TOP}.v")
     defines = [f"+define+{name}={value}" for name, value in DEFINES.items()]
-    lines = [*defines, *write_sources(folder), folder / f"{_TOP}.v"]
+    lines = [*defines, *write_sources(folder), *coder_sources(design), folder / f"{_TOP}.v"]
     (folder / "sources.f").write_text("".join(f"{line}\n" for line in lines))
     (folder / "clocks.json").write_text(json.dumps({**_CLOCKS, "baud": _BAUD}))
 
@@ -80,4 +85,6 @@ def write(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    write(parser.parse_args().out.resolve())
+    parser.add_argument("--design", choices=DESIGNS, default="link")
+    arguments = parser.parse_args()
+    write(arguments.out.resolve(), arguments.design)

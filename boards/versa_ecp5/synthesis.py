@@ -1,6 +1,6 @@
 """The Yosys script that turns the gateware and the RTL into one ECP5 netlist."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from boards.versa_ecp5.gateware.blocks import DEFINES, PARAMETERS
@@ -14,13 +14,15 @@ _CORE_LOGIC_PS = 10**12 // CORE_HZ // 2  # the other half is for long wires, RAM
 _FOR_AREA = f"&scorr;&sweep;&dch;&if,-W,{_WIRE_PS},-D,{_CORE_LOGIC_PS};&mfs"
 
 
-def script(top: str, sources: Sequence[Path]) -> str:
+def script(top: str, sources: Sequence[Path], coders: Sequence[Path] = ()) -> str:
+    clocks = _FAST_CLOCKS | ({"coder": ["coder_clk"]} if coders else {})
     lines = [
+        *(f"read_verilog {file}" for file in coders),
         *_read(top, sources),
         f"{_SYNTHESIZE} -top {top} -run :map_luts",
-        *_split_by_clock(top),
+        *_split_by_clock(top, clocks),
         *_map(hidden=[top], options=f"-W {_WIRE_PS}"),
-        *_map(hidden=list(_FAST_CLOCKS), options=f'-script "+{_FOR_AREA}"'),
+        *_map(hidden=list(clocks), options=f'-script "+{_FOR_AREA}"'),
         "flatten",
         f"{_SYNTHESIZE} -top {top} -run map_cells: -json {top}.json",
     ]
@@ -40,10 +42,10 @@ def _read(top: str, sources: Sequence[Path]) -> list[str]:
     return lines
 
 
-def _split_by_clock(top: str) -> list[str]:
+def _split_by_clock(top: str, fast_clocks: Mapping[str, Sequence[str]]) -> list[str]:
     """ABC lets every path of a module be as slow as its slowest, so each speed gets a module."""
     lines = []
-    for name, clocks in _FAST_CLOCKS.items():
+    for name, clocks in fast_clocks.items():
         wires = " ".join(f"{top}/w:{clock}" for clock in clocks)
         flip_flops = f"{wires} %% %a %co1:+TRELLIS_FF[CLK] t:TRELLIS_FF %i"
         lines += [

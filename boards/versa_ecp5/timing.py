@@ -22,14 +22,19 @@ _CLOCKS = {
     "core": ("clkout1|core_clk|init_clk", sizes.CORE_HZ),
     "oscillator": ("clk100", sizes.OSCILLATOR_HZ),
 }
+_CODER_CLOCK = "clkout2|coder_clk|coding_clk"  # only the gateway has it
+
+
+def use(report: Report) -> list[str]:
+    cells = report["utilization"]
+    return [
+        f"{name}: {cells[cell]['used']:,} of {cells[cell]['available']:,}"
+        for cell, name in _RESOURCES.items()
+    ]
 
 
 def summary(report: Report) -> list[str]:
-    use = report["utilization"]
-    lines = [
-        f"{name}: {use[cell]['used']:,} of {use[cell]['available']:,}"
-        for cell, name in _RESOURCES.items()
-    ]
+    lines = use(report)
     for name, (reached, needed) in _rates_mhz(report).items():
         lines.append(f"{name} clock: Fmax {reached:.1f} MHz, runs at {needed:.0f} MHz")
     return lines
@@ -48,6 +53,8 @@ def _rates_mhz(report: Report) -> dict[str, tuple[float, float]]:
         if not nets:
             raise ValueError(f"nextpnr has not timed the {name} clock")
         rates[name] = (min(map(reached.pop, nets)), hertz / 1e6)
+    if nets := [net for net in reached if re.search(_CODER_CLOCK, net)]:
+        rates["coder"] = (min(map(reached.pop, nets)), sizes.CODER_HZ / 1e6)
     if reached:
         raise ValueError(f"nextpnr has timed a clock of unknown rate: {', '.join(reached)}")
     return rates

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from hls.bambu import verilog
+from hls.bambu.steps import TOPS
 from litex.gen import LiteXModule
 from litex.soc.interconnect import axi, stream, wishbone
 from migen import C, Cat, ClockDomainsRenamer, ClockSignal, Instance, Record, ResetSignal, Signal
@@ -37,6 +39,15 @@ def write_sources(folder: Path) -> list[Path]:
         *(generated / f"{name}_regs{end}.sv" for name in PARAMETERS for end in ("_pkg", "")),
         *(_RTL / name for name in (_RTL / "sources.f").read_text().split()),
     ]
+
+
+def coder_sources(design: str) -> list[Path]:
+    """Bambu's Verilog, for a design that has a coder."""
+    if design != "gateway":
+        return []
+    if not verilog.exists():
+        sys.exit("The gateway needs the Verilog of the coder. Run `make hls-open` first.")
+    return [verilog.file_of(top) for top in TOPS]
 
 
 class Block(LiteXModule):

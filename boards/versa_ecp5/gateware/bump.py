@@ -20,6 +20,8 @@ BLOCKS = {"titrator": "titrator", "down": "link", "up": "link"}  # in the order 
 
 
 class Bump(LiteXModule):
+    MODULES = BLOCKS
+
     def __init__(self, clocks: dict[str, Signal], controller: LiteDRAMController) -> None:
         """`clocks` has the core's and each port's."""
         self.control = CSRStorage(
@@ -33,9 +35,9 @@ class Bump(LiteXModule):
         for name, clock in {**clocks, "memory": ClockSignal("sys")}.items():
             self._add_domain(name, clock)
 
-        now_ns = Signal(48)
+        self.now_ns = now_ns = Signal(48)
         self.sync.core += now_ns.eq(now_ns + 10**9 // CORE_HZ)
-        self.blocks = {name: Block(module, now_ns) for name, module in BLOCKS.items()}
+        self.blocks = {name: Block(module, now_ns) for name, module in self.MODULES.items()}
         self.receivers = {port: Receiver(port) for port in PORTS}
         self.transmitters = {port: Transmitter(port) for port in PORTS}
         for name, module in self.blocks.items():
@@ -44,8 +46,8 @@ class Bump(LiteXModule):
             self.add_module(f"{port}_receiver", self.receivers[port])
             self.add_module(f"{port}_transmitter", self.transmitters[port])
             self.comb += self.receivers[port].open.eq(self.control.fields.open)
-            self._count(port, "damaged")
-            self._count(port, "missed")
+            for event in ("damaged", "missed"):
+                self._count(f"{port}_{event}", getattr(self.receivers[port], event), port)
         self._chain()
         self._share_memory(controller)
         self._share_bus()
@@ -56,11 +58,11 @@ class Bump(LiteXModule):
         self.specials += MultiReg(self.control.fields.run, running, name)
         self.comb += [domain.clk.eq(clock), domain.rst.eq(~running)]
 
-    def _count(self, port: str, event: str) -> None:
-        counter = CSRStatus(32, name=f"{port}_{event}")
+    def _count(self, name: str, event: Signal, domain: str) -> None:
+        counter = CSRStatus(32, name=name)
         setattr(self, counter.name, counter)
-        self.submodules += (pulse := PulseSynchronizer(port, "memory"))
-        self.comb += pulse.i.eq(getattr(self.receivers[port], event))
+        self.submodules += (pulse := PulseSynchronizer(domain, "memory"))
+        self.comb += pulse.i.eq(event)
         self.sync.memory += If(pulse.o, counter.status.eq(counter.status + 1))
 
     def _chain(self) -> None:

@@ -106,6 +106,12 @@ class Receiver(LiteXModule):
         ]
         self._unload()
 
+    def frame_bytes(self) -> Signal:
+        """The length of the frame whose word is at `source`."""
+        length, ends = Signal(_INDEX_BITS + 1), self.buffer.ends.source
+        self.sync.core += If(self.buffer.read.re, length.eq(ends.index + 1))
+        return length
+
     def _unload(self) -> None:
         source, buffer, ends = self.source, self.buffer, self.buffer.ends.source
         word = Signal(_INDEX_BITS - _LANE_BITS)

@@ -5,6 +5,7 @@ import logging
 import struct
 import zlib
 
+from hls.bambu.messages import ROWS
 from litedram.init import get_sdram_phy_init_sequence
 from litex.build.generic_platform import GenericPlatform
 from litex.soc.integration.soc import SoCRegion
@@ -13,11 +14,14 @@ from migen import Module, Signal
 
 from boards.versa_ecp5.gateware import sizes
 from boards.versa_ecp5.gateware.blocks import PARAMETERS, REGISTER_BYTES
-from boards.versa_ecp5.gateware.bump import BLOCKS, Bump
+from boards.versa_ecp5.gateware.bump import Bump
 from boards.versa_ecp5.gateware.controller import DRAM, Controller
+from boards.versa_ecp5.gateware.gateway import Gateway
+
+DESIGNS = {"link": Bump, "gateway": Gateway}
 
 _MAGIC = b"BVRS"
-_FORMAT = 1
+_FORMATS = {"link": 1, "gateway": 2}  # so that a burette which knows no gateway refuses one
 _ROM_BYTES = 0x800
 _BLOCKS_ADDRESS = 0x1000
 _CSR_ADDRESS = 0x10000
@@ -31,16 +35,17 @@ _DFII_BITS = {
 class System(SoCMini):
     mem_map = {"csr": _CSR_ADDRESS}  # noqa: RUF012 (LiteX reads it from the class)
 
-    def __init__(self, platform: GenericPlatform, baud: int) -> None:
+    def __init__(self, platform: GenericPlatform, baud: int, design: str = "link") -> None:
         logging.disable(logging.INFO)  # LiteX would print a thousand lines
         super().__init__(platform, sizes.MEMORY_HZ, with_ctrl=False)
+        self.design = design
         self.add_uartbone(baudrate=baud)
         self.add_ram("description", 0, _ROM_BYTES, mode="r")
 
     def add_bump(self, phy: Module, clocks: dict[str, Signal]) -> None:
         self.ddrphy = phy
         self.sdram = Controller(phy)
-        self.board = Bump(clocks, self.sdram.core)
+        self.board = DESIGNS[self.design](clocks, self.sdram.core)
         region = SoCRegion(_BLOCKS_ADDRESS, 4 * REGISTER_BYTES, cached=False)
         self.bus.add_slave("blocks", self.board.bus, region)
 
@@ -57,16 +62,20 @@ class System(SoCMini):
     def _table(self) -> dict[str, object]:
         link = PARAMETERS["link"]
         return {
-            "format": _FORMAT,
+            "format": _FORMATS[self.design],
             "board": "versa_ecp5",
             "memory_bytes": sizes.MEMORY_BYTES,
             "max_frame_bytes": sizes.MAX_FRAME_BYTES,
             "reorder_window": link["ReorderWindow"] * link["Reorders"],
             "adaptive": bool(PARAMETERS["titrator"]["Adaptive"]),
             "counter_bits": {"packets": sizes.PACKET_COUNT_BITS, "bytes": sizes.BYTE_COUNT_BITS},
-            "blocks": {name: _BLOCKS_ADDRESS + n * REGISTER_BYTES for n, name in enumerate(BLOCKS)},
+            "blocks": {
+                name: _BLOCKS_ADDRESS + n * REGISTER_BYTES
+                for n, name in enumerate(self.board.blocks)
+            },
             "csr": self._csr_addresses(),
             "dram": self._dram_table(),
+            **({"coder_rows": ROWS} if self.design == "gateway" else {}),
         }
 
     def _csr_addresses(self) -> dict[str, int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from boards.versa_ecp5.sim.build import FOLDER, PROGRAM, build
+from boards.versa_ecp5.sim.build import build
 from burette.devices.board import Board
 from burette.devices.native import NativeProgram
 from burette.devices.serial_bus import SerialBus
@@ -35,12 +35,13 @@ class WireError(Exception):
 class SimulatedBoard(NativeProgram):
     """Its time passes only in `run` and while the serial port is busy."""
 
-    def __init__(self) -> None:
-        build()
-        super().__init__(str(PROGRAM))
-        clocks = json.loads((FOLDER / "clocks.json").read_text())
+    def __init__(self, design: str = "link") -> None:
+        program = build(design)
+        folder = program.parents[1]
+        super().__init__(str(program))
+        clocks = json.loads((folder / "clocks.json").read_text())
         hertz = {f"{name}_hz": clocks[f"{name}_clk"] for name in ("eth", "sys", "core")}
-        self.serial_port = self.call("start", folder=FOLDER, baud=clocks["baud"], **hertz)["serial"]
+        self.serial_port = self.call("start", folder=folder, baud=clocks["baud"], **hertz)["serial"]
         self._has_memory = False
         self._free_ns = dict.fromkeys(_INPUT, 0)
 

@@ -7,6 +7,8 @@ import sys
 from hashlib import sha256
 from pathlib import Path
 
+from hls.bambu.steps import FOLDER as VERILOG
+
 HERE = Path(__file__).parent
 ROOT = HERE.parents[2]
 FOLDER = ROOT / "build" / "versa_sim"
@@ -24,25 +26,31 @@ _VERILATOR = [
         "-MAKEFLAGS",
         "OPT_FAST=-O2 OPT_GLOBAL=-O1",
     ),
-    *("--Mdir", PROGRAM.parent, "-o", PROGRAM.name, "-f", "sources.f"),
+    *("--Mdir", PROGRAM.parent.name, "-o", PROGRAM.name, "-f", "sources.f"),
 ]
 
 
-def build() -> None:
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with (FOLDER / "stamp").open("a+") as stamp:
+def build(design: str = "link") -> Path:
+    """Returns the program. Its folder's parent has the generated files."""
+    folder = FOLDER if design == "link" else FOLDER.with_name(f"versa_{design}_sim")
+    program = folder / PROGRAM.relative_to(FOLDER)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "stamp").open("a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)  # tests run in several processes
         stamp.seek(0)
-        if stamp.read() == (digest := _digest()) and PROGRAM.exists():
-            return
+        if stamp.read() == (digest := _digest(design)) and program.exists():
+            return program
         stamp.truncate(0)
-        _run([sys.executable, "-m", "boards.versa_ecp5.simulation", "--out", FOLDER], ROOT)
-        _run([*_VERILATOR, *_HARNESS], FOLDER)
+        options = ["--out", folder, "--design", design]
+        _run([sys.executable, "-m", "boards.versa_ecp5.simulation", *options], ROOT)
+        _run([*_VERILATOR, *_HARNESS], folder)
         stamp.write(digest)
+    return program
 
 
-def _digest() -> str:
+def _digest(design: str) -> str:
     files = [
+        *(VERILOG.glob("*.v") if design == "gateway" else ()),
         HERE.parent / "simulation.py",
         *(HERE.parent / "gateware").glob("*.py"),
         *HERE.glob("*pp"),

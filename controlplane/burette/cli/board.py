@@ -1,6 +1,7 @@
 """`burette board` and `burette board-status`."""
 
 import json
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
 from typing import Annotated
@@ -37,14 +38,18 @@ def board(
         Mode,
         typer.Option(
             case_sensitive=False,
-            metavar="plain|titrated",
-            help="titrated puts the titrator in front of the downlink.",
+            metavar="plain|coded|titrated",
+            help="titrated puts the titrator in front of the link. Only a gateway has coded.",
         ),
     ] = Mode.PLAIN,
     once: Annotated[bool, typer.Option("--once", help="Set the board up, and leave.")] = False,
     as_json: JsonFlag = False,
+    island: Annotated[
+        bool,
+        typer.Option("--island", help="This gateway has the subscribers, and sends on link.up."),
+    ] = False,
 ) -> None:
-    """Restart an FPGA board as the link, and show its counters until Ctrl-C or SIGTERM.
+    """Restart an FPGA board as a link or gateway, and show its counters until Ctrl-C or SIGTERM.
 
     The board carries on afterwards.
     """
@@ -57,7 +62,7 @@ def board(
     say = output.messages.print
     with SerialBus(port) as bus:
         device = Board(bus)
-        config = board_config(scenario, mode, device.description)
+        config = board_config(scenario, mode, device.description, island)
         lanes = device.start_memory()
         for number, lane in enumerate(lanes):
             chosen = f"bit slip {lane.bitslip}, delay {lane.delay}"
@@ -68,8 +73,13 @@ def board(
         stop = Stop()
         stop.take_hangups_too()
         device.start(config)
-        say(f"world to island, {mode}: {describe_link(scenario.link)}")
-        say(f"island to world: {describe_link(scenario.link.up)}")
+        if config.coder:
+            code = f"{scenario.coding.generation}+{scenario.coding.repair}"
+            link = describe_link(scenario.link.up if island else scenario.link)
+            say(f"gateway, {mode}, {code}, toward {link}")
+        else:
+            say(f"world to island, {mode}: {describe_link(scenario.link)}")
+            say(f"island to world: {describe_link(scenario.link.up)}")
         say("The link is up." + ("" if once else " Ctrl-C leaves it running."))
         player = Player(device, scenario)
         if not once:
@@ -103,10 +113,16 @@ def _report(device: Board, as_json: bool, faults: list[str], **details: object) 
         output.messages.print(f"The link was not exact: {fault}.", style="red")
 
 
+def _coder_lines(counters: Counters) -> Iterator[str]:
+    for place in ("down.encoder", "up.decoder"):
+        counts = (f"{name} {count:,}" for name, count in counters[place].items() if count)
+        yield f"{place.partition('.')[2]}: {', '.join(counts) or 'nothing yet'}"
+
+
 def _tables(counters: Counters, cables: dict[str, str]) -> Group:
     titrator = counters.get("down.titrator")
     return Group(
         *([titrator_table({"down": titrator})] if titrator else []),
-        link_table(counters),
+        *([link_table(counters)] if "down.link" in counters else _coder_lines(counters)),
         *(f"{port} port: {state}" for port, state in cables.items()),
     )

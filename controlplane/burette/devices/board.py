@@ -8,7 +8,7 @@ import json
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 from pydantic import BaseModel
@@ -25,7 +25,7 @@ WRONG_SPEED = "but it needs 1000 Mb/s, full duplex"
 
 _PORTS = ("world", "island")
 _MAGIC = int.from_bytes(b"BVRS")
-_FORMAT = 1
+_FORMAT = 2  # a gateway has this one, and a link the one before
 _MOST_ROM_BYTES = 1 << 14
 _PACKING = Packing(word_bytes=16, smallest_packet_bytes=PADDED_PACKET_BYTES)
 _RUN, _TITRATE, _OPEN = 1, 2, 4
@@ -42,6 +42,7 @@ class Description(BaseModel):
     blocks: dict[str, int]
     csr: dict[str, int]
     dram: DramDescription
+    coder_rows: int = 0  # the most repair for a generation. Only a gateway has a coder.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class BoardConfig:
     links: Mapping[str, Sequence[LinkConfig]]
     """For "down" and "up": the first settings, and then all that may follow."""
     titrator: TitratorConfig | None = None
+    coder: Mapping[str, int] = field(default_factory=dict)
+    """A gateway's registers. It has no links."""
 
     @property
     def memory_bytes(self) -> dict[str, int]:
@@ -79,6 +82,8 @@ class Board:
     def start(self, config: BoardConfig) -> None:
         """The memory must have been started, and must be large enough."""
         self.stop()
+        for name, value in config.coder.items():
+            self._bus.write(self.description.csr[f"board_coder_{name}"], value)
         running = _RUN | (_TITRATE if config.titrator else 0)
         self._control(running)
         self._bus.wait(_RESTART_S)
@@ -112,8 +117,12 @@ class Board:
         counters = {}
         if board["control"] & _TITRATE:
             counters["down.titrator"] = Titrator(self._blocks["titrator"]).counters()
-        for way in ("down", "up"):
-            counters[f"{way}.link"] = Link(self._blocks[way]).counters()
+        if self.description.coder_rows:
+            counters["down.encoder"] = self._coder_counters("board_encoder_")
+            counters["up.decoder"] = self._coder_counters("board_decoder_")
+        else:
+            for way in ("down", "up"):
+                counters[f"{way}.link"] = Link(self._blocks[way]).counters()
         for port in _PORTS:
             counters[f"{port}.port"] = {
                 f"{why}_frames": board[f"{port}_{why}"] for why in ("damaged", "missed")
@@ -126,6 +135,11 @@ class Board:
         ports = [port for port in _PORTS if f"board_{port}_link" in csr]
         words = self._bus.read([csr[f"board_{port}_link"] for port in ports])
         return {port: _describe_cable(word) for port, word in zip(ports, words, strict=True)}
+
+    def _coder_counters(self, prefix: str) -> dict[str, int]:
+        csr = self.description.csr
+        names = [name.removeprefix(prefix) for name in csr if name.startswith(prefix)]
+        return dict(zip(names, self._bus.read([csr[prefix + n] for n in names]), strict=True))
 
     def _control(self, bits: int) -> None:
         self._bus.write(self.description.csr["board_control"], bits)
@@ -150,9 +164,9 @@ def _read_description(bus: SerialBus) -> Description:
     words = bus.read(range(8, 8 + size_bytes, 4))
     try:
         table = json.loads(zlib.decompress(struct.pack(f">{len(words)}I", *words)[:size_bytes]))
-        if table["format"] == _FORMAT:
+        if table["format"] in range(1, _FORMAT + 1):
             return Description.model_validate(table)
-        cause = f"has format {table['format']}, not {_FORMAT}"
+        cause = f"has format {table['format']}, not 1 or {_FORMAT}"
     except (zlib.error, ValueError, LookupError, TypeError):
         cause = "cannot be read"
     raise BuretteError(

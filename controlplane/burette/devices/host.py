@@ -93,11 +93,12 @@ class Host(NativeProgram):
         titrator = self._blocks[name] = Titrator(_Registers(self, name))
         titrator.start(config)
 
-    def add_encoder(self, name: str, code: Code, outer: Outer) -> None:
-        self._add(name, "encoder", **_sending(code, outer))
+    def add_encoder(self, name: str, code: Code, outer: Outer, chip: Path | None = None) -> None:
+        """`chip` is a library with the chip's kernels, to take the place of the host's."""
+        self._add(name, "encoder", chip=chip or "", **_sending(code, outer))
 
-    def add_decoder(self, name: str, code: Code, outer: Outer) -> None:
-        self._add(name, "decoder", **code.arguments(), **outer.numbers())
+    def add_decoder(self, name: str, code: Code, outer: Outer, chip: Path | None = None) -> None:
+        self._add(name, "decoder", chip=chip or "", **code.arguments(), **outer.numbers())
 
     def add_adaptive_sender(
         self, name: str, titrator: str, regulation: Regulation, code: Code, outer: Outer

@@ -14,6 +14,7 @@ from burette.settings.units import SHARE, SIZE, TIME, Quantity
 
 
 class Coding(Knobs):
+    target: Annotated[Literal["native", "rtl"], AnyCase] = "native"
     delivery: Annotated[Literal["auto", "at-once", "in-order"], AnyCase] = "auto"
     wait: Delay = 0.15
     pace: Annotated[float, Quantity(SHARE, "100%", "10000%")] = 1.1
@@ -21,7 +22,9 @@ class Coding(Knobs):
 
     def in_order(self, direction: Direction) -> bool:
         # Where only overflow loses packets, waiting for them would just hide it from TCP.
-        return direction.lossy if self.delivery == "auto" else self.delivery == "in-order"
+        if self.delivery == "auto":
+            return direction.lossy and self.target == "native"
+        return self.delivery == "in-order"
 
 
 class Titrator(Section):

@@ -84,6 +84,10 @@ def load_end(
         queue = {"link.queue": Setting(f"{queue_bytes} B", origin)}
         settings = validated(TunnelSettings, queue | given, origin)
         settings.check_size()
+        if settings.coding.target != "native":
+            raise BuretteError(
+                f'{origin}: a tunnel codes in software. Set coding.target = "native".'
+            )
         link = settings.link
         if mode and mode.adapts:
             _check_knowledge(settings.adaptive.rate, has_rate)

@@ -7,6 +7,7 @@ from burette.errors import BuretteError
 from burette.settings.limits import MTU_BYTES
 from burette.settings.modes import Mode, Stage, Target
 from burette.settings.scenario import Scenario
+from burette.testbed import _chip
 
 _LEAST_IPV6_MTU_BYTES = 1280
 
@@ -25,10 +26,21 @@ def uses_command(scenario: Scenario, mode: Mode) -> bool:
     return mode is Mode.CUSTOM and bool(scenario.custom.command)
 
 
+def _check_chip(scenario: Scenario, mode: Mode) -> None:
+    if mode.adapts:
+        raise BuretteError(f'{scenario.name}: {mode} mode needs coding.target = "native".')
+    if Stage.ENCODER in mode.row.stages:
+        if obstacle := _chip.obstacle(scenario.coding):
+            raise BuretteError(f"{scenario.name}: {obstacle}")
+        _chip.library()
+
+
 def check_chain(scenario: Scenario, mode: Mode) -> None:
     """Refuses what cannot run, before anything starts."""
     if scenario.titrator.target == "bmv2" and Target.BMV2 not in mode.row.targets:
         raise BuretteError(f'{scenario.name}: {mode} mode needs titrator.target = "rtl".')
+    if scenario.coding.target == "rtl":
+        _check_chip(scenario, mode)
     udp, mtu_bytes = scenario.traffic.udp, host_mtu_bytes(mode, scenario)
     if udp.rate and udp.packet > mtu_bytes:
         raise BuretteError(

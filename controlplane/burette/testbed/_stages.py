@@ -16,7 +16,7 @@ from burette.settings.link import Direction
 from burette.settings.modes import Mode, Stage
 from burette.settings.scenario import Scenario
 from burette.settings.units import nanoseconds
-from burette.testbed import blocks
+from burette.testbed import _chip, blocks
 from burette.testbed._checks import host_mtu_bytes
 from burette.tunnel.blocks import adaptive_titration
 
@@ -103,8 +103,9 @@ class SatelliteLeg:
         return [], []
 
     def _coders(self, way: str) -> _Pair:
-        self._host.add_encoder(f"{way}.encoder", self._code(way), self._outer(way))
-        self._host.add_decoder(f"{way}.decoder", self._code(way), self._outer(way))
+        chip = _chip.library() if self._scenario.coding.target == "rtl" else None
+        self._host.add_encoder(f"{way}.encoder", self._code(way), self._outer(way), chip)
+        self._host.add_decoder(f"{way}.decoder", self._code(way), self._outer(way), chip)
         return [f"{way}.encoder"], [f"{way}.decoder"]
 
     def _titrator(self, way: str) -> _Pair:

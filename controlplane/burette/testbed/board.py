@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count, pairwise
 
-from burette.devices._gateway import queue_config
+from burette.devices._gateway import code, queue_config, titrator_config
 from burette.devices.board import PORT_RATE_BPS, Board, BoardConfig, Description
+from burette.devices.code import fresh_numbering
 from burette.devices.link import LinkConfig, change_writes
 from burette.errors import BuretteError
 from burette.settings.link import Direction
@@ -16,25 +17,23 @@ from burette.settings.modes import Mode, Target
 from burette.settings.scenario import Scenario
 from burette.settings.timetable import Conditions
 from burette.settings.units import RATE, TIME
-from burette.testbed import blocks
+from burette.testbed import _chip, blocks
 
 _LEAST_STEP_S = 0.01  # a change to both directions takes up to 3 ms of the serial line
 _POLL_S = 1.0
 _READING_S = 0.25  # all counters, at USB's slowest
 
 
-def board_config(scenario: Scenario, mode: Mode, board: Description) -> BoardConfig:
-    """Refuses what the board cannot do."""
+def board_config(
+    scenario: Scenario, mode: Mode, board: Description, island: bool = False
+) -> BoardConfig:
+    """Refuses what the board cannot do. A gateway at the `island` end sends on [link.up]."""
     if obstacle := _obstacle(scenario, mode, board):
         raise BuretteError(f"{scenario.name}: {obstacle}")
-    links = {}
-    for way, direction in scenario.directions.items():
-        configs = _link_configs(scenario, way)
-        links[way] = [configs.pop(direction.nominal), *configs.values()]
-        for later in links[way]:
-            change_writes(links[way][0], later)  # refuses what no register holds
-    titrator = queue_config(scenario, scenario.link, mode) if mode.row.stages else None
-    config = BoardConfig(links, titrator)
+    if board.coder_rows:
+        config = _gateway_config(scenario, mode, scenario.link.up if island else scenario.link)
+    else:
+        config = _link_config(scenario, mode)
     if (size_bytes := sum(config.memory_bytes.values())) > board.memory_bytes:
         raise BuretteError(
             f"{scenario.name}: filled with the smallest packets, this needs "
@@ -44,7 +43,43 @@ def board_config(scenario: Scenario, mode: Mode, board: Description) -> BoardCon
     return config
 
 
+def _gateway_config(scenario: Scenario, mode: Mode, direction: Direction) -> BoardConfig:
+    block, numbering = code(scenario.coding, direction), fresh_numbering()
+    coder = {
+        "generation_size": block.generation_size,
+        "repair_count": block.repair_count,
+        "threshold_bytes": block.threshold_bytes,
+        "timeout_4ns": block.timeout_ns // 4,
+        "first_tag": numbering["run"] << 24 | numbering["first_generation"],
+        "port": scenario.coding.port,
+    }
+    return BoardConfig({}, titrator_config(scenario, direction) if mode.titrates else None, coder)
+
+
+def _link_config(scenario: Scenario, mode: Mode) -> BoardConfig:
+    links = {}
+    for way, direction in scenario.directions.items():
+        configs = _link_configs(scenario, way)
+        links[way] = [configs.pop(direction.nominal), *configs.values()]
+        for later in links[way]:
+            change_writes(links[way][0], later)  # refuses what no register holds
+    titrator = queue_config(scenario, scenario.link, mode) if mode.row.stages else None
+    return BoardConfig(links, titrator)
+
+
+def _gateway_obstacle(scenario: Scenario, mode: Mode, rows: int) -> str | None:
+    if mode not in (Mode.CODED, Mode.TITRATED):
+        return "this board is a gateway. Use --mode coded or --mode titrated."
+    if scenario.coding.repair > rows:
+        return f"coding.repair is more than the board's coder makes. Use at most {rows}."
+    if is_changing(scenario):
+        return "a gateway cannot follow a link that changes. Give it a fixed link.rate."
+    return _chip.obstacle(scenario.coding)
+
+
 def _obstacle(scenario: Scenario, mode: Mode, board: Description) -> str | None:
+    if board.coder_rows:
+        return _gateway_obstacle(scenario, mode, board.coder_rows)
     if Target.BOARD not in mode.row.targets:
         return f"the board has no coder or proxy for {mode}. Use plain or titrated."
     if mode.adapts and not board.adaptive:

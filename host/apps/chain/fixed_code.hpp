@@ -1,17 +1,21 @@
 // The encoder and the decoder alone, so that a switch or a capture can stand between them and the
-// titrator.
+// titrator. Each is the host's, unless `chip` names a library with the chip's kernels.
 #pragma once
 
 #include <memory>
 
 #include "apps/chain/coding_stages.hpp"
+#include "native/chip_coder.hpp"
 
 namespace burette::host {
 
 class EncoderStage final : public CodingStage, private codec::PacketSink {
  public:
-  EncoderStage(const codec::EncoderSettings& settings, const OuterAddresses& outer)
-      : CodingStage(outer), encoder_(codec::make_encoder(settings, *this)) {}
+  EncoderStage(const codec::EncoderSettings& settings, const OuterAddresses& outer,
+               const std::string& chip)
+      : CodingStage(outer),
+        encoder_(chip.empty() ? codec::make_encoder(settings, *this)
+                              : codec::load_chip_encoder(chip, settings, *this)) {}
 
   void accept(const Frame& frame) override {
     if (!is_ip(frame)) return pass(frame);
@@ -27,13 +31,16 @@ class EncoderStage final : public CodingStage, private codec::PacketSink {
     emit_datagram(payload, time_ns);
   }
 
-  std::unique_ptr<codec::HostEncoder> encoder_;
+  std::unique_ptr<codec::Coder> encoder_;
 };
 
 class DecoderStage final : public ReceivingStage, private codec::PacketSink {
  public:
-  DecoderStage(const codec::DecoderSettings& settings, const OuterAddresses& outer)
-      : ReceivingStage(outer), decoder_(codec::make_decoder(settings, *this)) {}
+  DecoderStage(const codec::DecoderSettings& settings, const OuterAddresses& outer,
+               const std::string& chip)
+      : ReceivingStage(outer),
+        decoder_(chip.empty() ? codec::make_decoder(settings, *this)
+                              : codec::load_chip_decoder(chip, settings, *this)) {}
 
   void advance(Nanos now_ns) override { decoder_->advance(now_ns); }
   [[nodiscard]] Nanos next_event_ns() const override { return decoder_->next_event_ns(); }
@@ -49,7 +56,7 @@ class DecoderStage final : public ReceivingStage, private codec::PacketSink {
     emit_packet(packet, time_ns);
   }
 
-  std::unique_ptr<codec::HostDecoder> decoder_;
+  std::unique_ptr<codec::Coder> decoder_;
 };
 
 }  // namespace burette::host

@@ -60,10 +60,12 @@ class Host {
       return std::make_unique<ScheduledBlock>(make(request.number("memory_bytes")));
     }
     if (kind == "encoder") {
-      return std::make_unique<EncoderStage>(encoder_settings(request), outer_addresses(request));
+      return std::make_unique<EncoderStage>(encoder_settings(request), outer_addresses(request),
+                                            request.bytes("chip"));
     }
     if (kind == "decoder") {
-      return std::make_unique<DecoderStage>(decoder_settings(request), outer_addresses(request));
+      return std::make_unique<DecoderStage>(decoder_settings(request), outer_addresses(request),
+                                            request.bytes("chip"));
     }
     if (kind == "adaptive_sender") {
       return std::make_unique<BareSender>(gateway_settings(request), regulator_settings(request),

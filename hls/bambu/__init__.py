@@ -1,0 +1,1 @@
+"""Takes the chip's kernels through PandA Bambu, Verilator, Yosys and nextpnr."""

@@ -1,0 +1,38 @@
+"""Has Bambu turn hls/chip/tops.cpp into Verilog."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from hls.bambu.messages import CHIP
+from hls.bambu.steps import FOLDER, TOPS, run
+
+_OPTIONS = [
+    *("--compiler=I386_CLANG16", "--std=c++14", "-O2", "--generate-interface=INFER"),
+    *("--device-name=LFE5UM85F8BG756C", "--clock-period=20", "--reset-level=high"),
+]
+
+
+def file_of(top: str) -> Path:
+    return FOLDER / f"{top}.v"
+
+
+def exists() -> bool:
+    return all(file_of(top).exists() for top in TOPS)
+
+
+def generate(top: str, defines: Sequence[str]) -> None:
+    folder = FOLDER / top
+    shutil.rmtree(folder, ignore_errors=True)
+    file_of(top).unlink(missing_ok=True)
+    source = [CHIP / "tops.cpp", f"-I{CHIP.parent}", *defines, f"--top-fname={top}"]
+    run(folder, "bambu", ["bambu", *source, *_OPTIONS])
+    file_of(top).write_text(_standing_alone((folder / f"{top}.v").read_text(), top, folder))
+
+
+def _standing_alone(text: str, top: str, folder: Path) -> str:
+    """Bambu gives both kernels' parts the same names, and finds their ROMs from where it ran."""
+    parts = set(re.findall(r"^module (\w+)", text, re.M)) - {top}
+    text = re.sub(r"\w+", lambda word: f"{top}_{word[0]}" if word[0] in parts else word[0], text)
+    return re.sub(r'"([\w.]+\.mem)"', lambda name: f'"{folder / name[1]}"', text)
