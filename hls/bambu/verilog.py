@@ -11,6 +11,7 @@ from hls.bambu.steps import FOLDER, TOPS, run
 _OPTIONS = [
     *("--compiler=I386_CLANG16", "--std=c++14", "-O2", "--generate-interface=INFER"),
     *("--device-name=LFE5UM85F8BG756C", "--clock-period=20", "--reset-level=high"),
+    "--channels-type=MEM_ACC_11",  # with two ports to write, it builds each RAM of four
 ]
 
 

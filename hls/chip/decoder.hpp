@@ -30,10 +30,7 @@ class Decoder {
     const bool is_delivered = verdict.event == kSource || verdict.event == kUncoded;
     write_word(out, notice(verdict.event, is_delivered ? body_bytes_ : 0, header_.sequence_or_key));
     if (!verdict.is_summed) {
-      for (std::uint16_t left = beats; left != 0; --left) {
-        const Beat beat = in.read();
-        if (is_delivered) out.write(beat);
-      }
+      relay(in, out, beats, is_delivered);
     } else {
       is_delivered ? sum_source(in, out) : sum_repair(beats, in);
       const unsigned filled = beats_for(body_bytes_) + 1;

@@ -39,28 +39,31 @@ class Encoder {
   template <class In, class Out>
   BURETTE_INLINE void take(unsigned bytes, In& in, Out& out) {
     if (bytes == 0) return;
-    if (bytes > kMaxPacketBytes) {
-      write_word(out, notice(kOversize));
-      return discard(in, beats_for(bytes));
-    }
+    const bool fits = bytes <= kMaxPacketBytes;
     const bool is_coded = bytes >= settings_.threshold_bytes;
-    const codec::Tag first = settings_.first_tag;
-    const codec::Header source{codec::kSourceKind, size_, sequence_, tag_};
-    const codec::Header uncoded{codec::kUncodedKind, static_cast<std::uint8_t>(uncoded_count_),
-                                static_cast<std::uint16_t>(first),
-                                codec::make_tag(first >> 24, uncoded_count_ >> 8)};
-    const Column factors = is_coded ? kCoefficients.of[size_] : 0;
-    write_word(out, notice(is_coded ? kSource : kUncoded, codec::kHeaderBytes + bytes));
-    write_word(out, swapped(is_coded ? pack(source) : pack(uncoded)));
-    pass(head_beat(codec::make_head(bytes, sequence_)), bytes, factors, in, out);
-    if (is_coded) {
-      ++size_;
-      ++sequence_;
-      owed_ += settings_.repair_count;
-      if (bytes > longest_bytes_) longest_bytes_ = bytes;
-    } else {
-      ++uncoded_count_;
+    write_word(out, fits ? notice(is_coded ? kSource : kUncoded, codec::kHeaderBytes + bytes)
+                         : notice(kOversize));
+    if (fits) write_word(out, swapped(is_coded ? source_header() : uncoded_header()));
+    if (!fits || !is_coded) {
+      uncoded_count_ += fits;
+      return relay(in, out, beats_for(bytes), fits);
     }
+    pass(head_beat(codec::make_head(bytes, sequence_)), bytes, kCoefficients.of[size_], in, out);
+    ++size_;
+    ++sequence_;
+    owed_ += settings_.repair_count;
+    if (bytes > longest_bytes_) longest_bytes_ = bytes;
+  }
+
+  BURETTE_INLINE std::uint64_t source_header() const {
+    return codec::pack({codec::kSourceKind, size_, sequence_, tag_});
+  }
+
+  BURETTE_INLINE std::uint64_t uncoded_header() const {
+    const codec::Tag first = settings_.first_tag;
+    return codec::pack({codec::kUncodedKind, static_cast<std::uint8_t>(uncoded_count_),
+                        static_cast<std::uint16_t>(first),
+                        codec::make_tag(first >> 24, uncoded_count_ >> 8)});
   }
 
   template <class In, class Out>

@@ -79,9 +79,13 @@ BURETTE_INLINE void write_word(Out& out, std::uint64_t word) {
   if (kBeatBytes == 4) out.write(static_cast<Beat>(word >> 32));
 }
 
-template <class In>
-BURETTE_INLINE void discard(In& in, unsigned beats) {
-  for (std::uint16_t left = beats; left != 0; --left) in.read();
+// For the beats that no sum needs.
+template <class In, class Out>
+BURETTE_INLINE void relay(In& in, Out& out, unsigned beats, bool is_sent) {
+  for (std::uint16_t left = beats; left != 0; --left) {
+    const Beat beat = in.read();
+    if (is_sent) out.write(beat);
+  }
 }
 
 }  // namespace chip
