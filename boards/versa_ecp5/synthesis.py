@@ -17,7 +17,7 @@ _FOR_AREA = f"&scorr;&sweep;&dch;&if,-W,{_WIRE_PS},-D,{_CORE_LOGIC_PS};&mfs"
 def script(top: str, sources: Sequence[Path], coders: Sequence[Path] = ()) -> str:
     clocks = _FAST_CLOCKS | ({"coder": ["coder_clk"]} if coders else {})
     lines = [
-        *(f"read_verilog {file}" for file in coders),
+        *(f"read_verilog -defer {file}" for file in coders),
         *_read(top, sources),
         f"{_SYNTHESIZE} -top {top} -run :map_luts",
         *_split_by_clock(top, clocks),

@@ -10,7 +10,9 @@ from hls.bambu.steps import FOLDER, TOPS, run
 
 _OPTIONS = [
     *("--compiler=I386_CLANG16", "--std=c++14", "-O2", "--generate-interface=INFER"),
-    *("--device-name=LFE5UM85F8BG756C", "--clock-period=20", "--reset-level=high"),
+    *("--device-name=LFE5UM85F8BG756C", "--reset-level=high"),
+    # Its estimates of logic are several times too slow. With less, a beat takes a fifth cycle.
+    "--clock-period=28",
     "--channels-type=MEM_ACC_11",  # with two ports to write, it builds each RAM of four
 ]
 
@@ -36,4 +38,6 @@ def _standing_alone(text: str, top: str, folder: Path) -> str:
     """Bambu gives both kernels' parts the same names, and finds their ROMs from where it ran."""
     parts = set(re.findall(r"^module (\w+)", text, re.M)) - {top}
     text = re.sub(r"\w+", lambda word: f"{top}_{word[0]}" if word[0] in parts else word[0], text)
+    # Its hint that no word is read as it is written, as Yosys spells it.
+    text = re.sub(r'reg .*"no_rw_check"', r"(* no_rw_check *) \g<0>", text)
     return re.sub(r'"([\w.]+\.mem)"', lambda name: f'"{folder / name[1]}"', text)

@@ -29,14 +29,7 @@ class Decoder {
     }
     const bool is_delivered = verdict.event == kSource || verdict.event == kUncoded;
     write_word(out, notice(verdict.event, is_delivered ? body_bytes_ : 0, header_.sequence_or_key));
-    if (!verdict.is_summed) {
-      relay(in, out, beats, is_delivered);
-    } else {
-      is_delivered ? sum_source(in, out) : sum_repair(beats, in);
-      const unsigned filled = beats_for(body_bytes_) + 1;
-      if (filled > generation_.filled_beats) generation_.filled_beats = filled;
-      if (plan_recovery()) recover(out);
-    }
+    verdict.is_summed ? sum(beats, in, out) : relay(in, out, beats, is_delivered);
     if (is_open_) generations_.save(generation_);
     is_open_ = false;
   }
@@ -45,6 +38,15 @@ class Decoder {
   struct Verdict {
     Event event;
     bool is_summed;
+  };
+
+  enum Origin : std::uint8_t { kFromSource, kFromRepair, kFromRow };
+
+  struct Pass {
+    Origin origin;
+    std::uint8_t row;
+    std::uint16_t beats;
+    Column factors;
   };
 
   BURETTE_INLINE Verdict judge(unsigned bytes) {
@@ -104,33 +106,50 @@ class Decoder {
     return header_.tag % kGenerations * kSymbolBeats | number % kSymbolBeats;
   }
 
-  BURETTE_INLINE void add(unsigned number, Beat beat, Column factors) {
-    sums_.add(address(number), Multiples<Beat>(beat), factors, number >= generation_.filled_beats);
-  }
-
-  BURETTE_INLINE Beat body_mask(unsigned number) const {
-    return number == beats_for(body_bytes_) ? tail_mask(body_bytes_) : ~Beat{0};
+  // Adds the packet to the sums, and then takes the steps of any recovery that it allows. All of
+  // them are passes of the one engine.
+  template <class In, class Out>
+  BURETTE_INLINE void sum(unsigned wire_beats, In& in, Out& out) {
+    const bool is_source = header_.kind == codec::kSourceKind;
+    const std::uint16_t beats = beats_for(body_bytes_) + 1;
+    Pass pass{
+        is_source ? kFromSource : kFromRepair, 0, beats,
+        is_source ? kCoefficients.of[header_.index_or_size] : unit(header_.sequence_or_key % 8)};
+    for (std::uint8_t step = 0;; ++step) {
+      run(pass, wire_beats, in, out);
+      if (beats > generation_.filled_beats) generation_.filled_beats = beats;
+      if (step == 0 && !plan_recovery()) return;
+      if (step == elimination_.steps()) break;
+      pass = {kFromRow, elimination_.pivot(step), generation_.filled_beats,
+              elimination_.factors(step)};
+    }
+    for (std::uint8_t step = 0; step != elimination_.steps(); ++step) deliver(step, out);
+    generation_.forget_repair();
+    generation_.keys = 0xff;  // the rows no longer match their keys
   }
 
   template <class In, class Out>
-  BURETTE_INLINE void sum_source(In& in, Out& out) {
-    const Column factors = kCoefficients.of[header_.index_or_size];
+  BURETTE_INLINE void run(const Pass& pass, unsigned wire_beats, In& in, Out& out) {
+    const Beat tail = tail_mask(body_bytes_);
     Beat beat = head_beat(codec::make_head(body_bytes_, header_.sequence_or_key));
-    for (std::uint16_t number = 0;;) {
-      add(number, beat, factors);
-      if (number++ == beats_for(body_bytes_)) break;
-      beat = in.read() & body_mask(number);
-      out.write(beat);
-    }
-  }
-
-  template <class In>
-  BURETTE_INLINE void sum_repair(unsigned beats, In& in) {
     Beat earlier = 0;
-    for (std::uint16_t number = 0; number <= beats_for(body_bytes_); ++number) {
-      const Beat later = number < beats ? in.read() : 0;
-      add(number, across(earlier, later) & body_mask(number), unit(header_.sequence_or_key % 8));
-      earlier = later;
+    for (std::uint16_t number = 0;;) {
+      if (pass.origin == kFromRepair) {
+        const Beat later = number < wire_beats ? in.read() : 0;
+        beat = across(earlier, later) & (number + 1 == pass.beats ? tail : ~Beat{0});
+        earlier = later;
+      } else if (pass.origin == kFromRow) {
+        beat = sums_.read(address(number), pass.row);
+      }
+      // Source is most of the work, and in a loop of its own it saves a cycle a beat.
+      for (;;) {
+        sums_.add(address(number), Multiples<Beat>(beat), pass.factors,
+                  number >= generation_.filled_beats);
+        if (++number == pass.beats) return;
+        if (pass.origin != kFromSource) break;
+        beat = in.read() & (number + 1 == pass.beats ? tail : ~Beat{0});
+        out.write(beat);
+      }
     }
   }
 
@@ -147,44 +166,27 @@ class Decoder {
   }
 
   template <class Out>
-  BURETTE_INLINE void recover(Out& out) {
-    for (std::uint8_t step = 0; step != elimination_.steps(); ++step) {
-      const unsigned pivot = elimination_.pivot(step);
-      const Column factors = elimination_.factors(step);
-      for (std::uint16_t number = 0; number != generation_.filled_beats; ++number) {
-        add(number, sums_.read(address(number), pivot), factors);
-      }
-    }
-    for (std::uint8_t step = 0; step != elimination_.steps(); ++step) deliver(step, out);
-    generation_.forget_repair();
-    generation_.keys = 0xff;  // the rows no longer match their keys
-  }
-
-  template <class Out>
   BURETTE_INLINE void deliver(unsigned step, Out& out) {
     const unsigned row = elimination_.pivot(step);
-    const codec::Head head = head_in(sums_.read(address(0), row));
-    body_bytes_ = head >> 16;
-    if (body_bytes_ == 0 || body_bytes_ > generation_.repair_bytes || !is_padded_with_zeros(row)) {
+    codec::Head head = 0;
+    Beat padding = 0;
+    for (std::uint16_t number = 0; number != generation_.filled_beats; ++number) {
+      const Beat beat = sums_.read(address(number), row);
+      if (number == 0) head = head_in(beat);
+      const unsigned last = beats_for(head >> 16);
+      if (number >= last) padding |= number == last ? beat & ~tail_mask(head >> 16) : beat;
+    }
+    const std::uint16_t bytes = head >> 16;
+    if (bytes == 0 || bytes > generation_.repair_bytes || padding != 0) {
       return write_word(out, notice(kFailedRecovery));
     }
     generations_.add(header_.tag, elimination_.index(step));
     ++generation_.sources;
     generation_.extent = generation_.size;
-    write_word(out, notice(kRecovered, body_bytes_, static_cast<std::uint16_t>(head)));
-    for (std::uint16_t number = 1; number <= beats_for(body_bytes_); ++number) {
+    write_word(out, notice(kRecovered, bytes, static_cast<std::uint16_t>(head)));
+    for (std::uint16_t number = 1; number <= beats_for(bytes); ++number) {
       out.write(sums_.read(address(number), row));
     }
-  }
-
-  BURETTE_INLINE bool is_padded_with_zeros(unsigned row) {
-    Beat stray = 0, mask = ~tail_mask(body_bytes_);
-    for (std::uint16_t number = beats_for(body_bytes_); number < generation_.filled_beats;
-         ++number) {
-      stray |= sums_.read(address(number), row) & mask;
-      mask = ~Beat{0};
-    }
-    return stray == 0;
   }
 
   // The packet in hand, and its generation.

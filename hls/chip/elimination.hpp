@@ -39,14 +39,14 @@ class Elimination {
 
   BURETTE_INLINE unsigned steps() const { return steps_; }
   BURETTE_INLINE Column factors(unsigned step) { return factors_[step]; }
-  BURETTE_INLINE unsigned pivot(unsigned step) { return places_[step] & 7; }
+  BURETTE_INLINE std::uint8_t pivot(unsigned step) { return places_[step] & 7; }
   BURETTE_INLINE std::uint8_t index(unsigned step) { return places_[step] >> 8; }
 
  private:
   // A bit in each cycle, as it is seldom needed.
   BURETTE_INLINE static Column scaled(Column column, std::uint8_t factor) {
     Column sum = 0;
-    for (; factor != 0; factor >>= 1, column = doubled(column)) sum ^= factor & 1 ? column : 0;
+    for (; factor != 0; factor >>= 1, column = shifted<1>(column)) sum ^= factor & 1 ? column : 0;
     return sum;
   }
 

@@ -19,12 +19,15 @@ constexpr std::uint8_t entry(Column column, unsigned row) {
   return static_cast<std::uint8_t>(column >> 8 * row);
 }
 
-template <class Word>
-BURETTE_INLINE constexpr Word doubled(Word word) {
-  static_assert(codec::doubled(0x80) == 0x1d, "the taps below are the field's");
-  const Word carries = word >> 7 & static_cast<Word>(0x0101010101010101);
-  return (word << 1 & static_cast<Word>(0xfefefefefefefefe)) ^
-         (carries | carries << 2 | carries << 3 | carries << 4);
+// Times 2, 4, 8 or 16: the bits that overflow come back at the taps of the field's polynomial.
+// Each tap shifts the word itself, or LLVM would see a multiplication and Bambu build adders.
+template <unsigned kBits, class Word>
+BURETTE_INLINE constexpr Word shifted(Word word) {
+  static_assert(codec::doubled(0x80) == 0x1d && kBits <= 4, "the taps are 0, 2, 3 and 4");
+  constexpr Word kLow = static_cast<Word>(0x0101010101010101) * ((1 << kBits) - 1);
+  return (word << kBits & ~kLow) ^ (word >> (8 - kBits) & kLow) ^
+         (word >> (6 - kBits) & kLow << 2) ^ (word >> (5 - kBits) & kLow << 3) ^
+         (word >> (4 - kBits) & kLow << 4);
 }
 
 // A word times each power of two. Rows share these, so a row costs only a sum of eight.
@@ -32,13 +35,13 @@ template <class Word>
 struct Multiples {
   BURETTE_INLINE explicit Multiples(Word word)
       : x1(word),
-        x2(doubled(x1)),
-        x4(doubled(x2)),
-        x8(doubled(x4)),
-        x16(doubled(x8)),
-        x32(doubled(x16)),
-        x64(doubled(x32)),
-        x128(doubled(x64)) {}
+        x2(shifted<1>(x1)),
+        x4(shifted<2>(x1)),
+        x8(shifted<3>(x1)),
+        x16(shifted<4>(x1)),
+        x32(shifted<1>(x16)),
+        x64(shifted<2>(x16)),
+        x128(shifted<3>(x16)) {}
 
   BURETTE_INLINE Word times(std::uint8_t factor) const {
     return (factor & 1 ? x1 : 0) ^ (factor & 2 ? x2 : 0) ^ (factor & 4 ? x4 : 0) ^
