@@ -62,7 +62,7 @@ def write(folder: Path, design: str = "link") -> None:
     clocks |= dict.fromkeys(PORTS, platform.request("eth_clk"))
     if design == "gateway":
         assert 2 * sizes.CODER_HZ == sizes.MEMORY_HZ
-        clocks["coder"] = halved = Signal(reset_less=True)
+        clocks["coder"] = halved = Signal(name="halved_clk", reset_less=True)
         system.sync += halved.eq(~halved)
     system.add_bump(_DramModel(), clocks)
     for port in PORTS:

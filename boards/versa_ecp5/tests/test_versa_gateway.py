@@ -56,9 +56,9 @@ def test_loss_between_the_boards_is_repaired_at_320_mbps(boards, sender):
     lost = coded[3::20]
     arriving = [each for each in on_the_link if each not in lost]
     delivered = through(boards[1 - sender], "up", arriving, 300_000)
-    assert sorted(frame for _, frame in delivered) == sorted(frame for _, frame in frames)
-
     status = json.loads(burette("board-status", boards[1 - sender].serial_port, "--json"))
     lost_sources = sum(frame[42] == 0x10 for _, frame in lost)
-    assert status["valid"]
+    assert status["faults"] == []
+    assert boards[sender].counters()["world.port"]["missed_frames"] == 0
+    assert sorted(frame for _, frame in delivered) == sorted(frame for _, frame in frames)
     assert status["counters"]["up.decoder"]["recovered_packets"] == lost_sources > 5
