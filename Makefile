@@ -96,7 +96,7 @@ opennic-synthesis: opennic $(VENV)/.test-tools
 	python -m boards.opennic.synthesize $(OPTIONS)
 
 # Verilator's lint of the RTL runs with the benches, which generate the register blocks.
-# gateware.cpp needs a header that the board's tests generate.
+# gateware.cpp and library.cpp need headers that Verilator generates.
 lint: build $(VENV)/.test-tools
 	ruff check
 	ruff format --check
@@ -104,7 +104,7 @@ lint: build $(VENV)/.test-tools
 	lint-imports --no-cache
 	actionlint
 	clang-format --dry-run --Werror $(CXX_FILES)
-	printf '%s\n' $(filter-out %/gateware.cpp,$(filter %.cpp,$(CXX_FILES))) | \
+	printf '%s\n' $(filter-out %/gateware.cpp %/bambu/library.cpp,$(filter %.cpp,$(CXX_FILES))) | \
 	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 
 # Rewrites docs/measurements.md, in about four hours. Run it as root on an idle machine.

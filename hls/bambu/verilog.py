@@ -14,6 +14,7 @@ _OPTIONS = [
     # Its estimates of logic are several times too slow. With less, a beat takes a fifth cycle.
     "--clock-period=28",
     "--channels-type=MEM_ACC_11",  # with two ports to write, it builds each RAM of four
+    "--do-not-use-asynchronous-memories",  # which would be on the longest path
 ]
 
 

@@ -6,9 +6,6 @@
 #ifdef __BAMBU__
 // Bambu gives each static array a RAM of its own, but puts a whole object into one.
 #define BURETTE_RAM static
-// It makes one module of such a function, for all of its callers.
-#define BURETTE_MODULE __attribute__((noinline)) static
 #else
 #define BURETTE_RAM
-#define BURETTE_MODULE
 #endif

@@ -8,7 +8,7 @@
 #define BURETTE_BEAT_BITS 64
 #endif
 #ifndef BURETTE_ROWS
-#define BURETTE_ROWS 8
+#define BURETTE_ROWS 6
 #endif
 #ifndef BURETTE_GENERATIONS
 #define BURETTE_GENERATIONS 4

@@ -15,7 +15,7 @@ def chip(codec):
 @pytest.mark.parametrize(
     ("setting", "complaint"),
     [
-        ({"repair": 9}, "at most 8 repair packets"),
+        ({"repair": 7}, "at most 6 repair packets"),
         ({"window": 30}, "no window"),
         ({"interleave": 2}, "does not interleave"),
         ({"defer_ns": 1}, "does not defer"),
@@ -38,7 +38,7 @@ def test_a_packet_over_2040_bytes_is_dropped_by_both(chip):
 
 
 def test_repair_with_a_key_past_its_rows_is_surplus(chip):
-    result = chip.decode([*FOUR.sources(lost=(3,)), FOUR.repair(8), FOUR.repair(7)])
+    result = chip.decode([*FOUR.sources(lost=(3,)), FOUR.repair(6), FOUR.repair(5)])
     assert (result.packets, result.drops) == (FOUR.packets, {"surplus": 1})
 
 

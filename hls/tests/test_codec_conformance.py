@@ -97,7 +97,7 @@ def test_bad_packet_is_counted_and_does_no_harm(any_codec, bad, reason):
     assert result.drops == {reason: 1}
 
 
-@pytest.mark.parametrize(("size", "repair"), [(1, 1), (3, 8), (30, 6), (255, 2)])
+@pytest.mark.parametrize(("size", "repair"), [(1, 1), (3, 6), (30, 6), (255, 2)])
 def test_repair_is_the_models_for_every_length_of_tail(any_codec, size, repair):
     lengths = [*range(1, 20), *range(2024, 2041), 1500, 40] * 7
     packets = packets_of(random.Random(size).sample(lengths, 255 // size * size))
@@ -138,8 +138,8 @@ def test_any_three_losses_of_unequal_packets_are_recovered(any_codec):
 
 @pytest.mark.parametrize("longest", [*range(1, 10), 2037, 2040])
 def test_a_whole_generation_comes_back_from_its_repair_alone(any_codec, longest):
-    generation = Generation(packets_of([min(length, longest) for length in range(1, 2100, 295)]))
-    assert any_codec.decode(generation.repairs(8)).packets == generation.packets
+    generation = Generation(packets_of([min(length, longest) for length in range(1, 2100, 410)]))
+    assert any_codec.decode(generation.repairs(6)).packets == generation.packets
 
 
 def test_recovery_waits_for_full_rank(any_codec):

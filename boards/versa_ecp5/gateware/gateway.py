@@ -31,11 +31,14 @@ _COUNTERS = {
         **{f"dropped_{event.lower()}": [event] for event in EVENTS[EVENTS.index("Truncated") :]},
     },
 }
+# Each kernel's clock, and the beats that may wait for it. The encoder keeps up with its port. The
+# decoder is slower, and reads nothing during a recovery.
+_KERNELS = {"encoder": ("memory", 16), "decoder": ("coder", 4096)}
 _in_core = ClockDomainsRenamer("core")
 
 
 class Gateway(Bump):
-    """It needs a clock for the coder as well. Its settings may change only while it is stopped."""
+    """It needs a clock for the decoder as well. Its settings may change only while it is stopped."""
 
     MODULES = {"titrator": "titrator"}  # noqa: RUF012 (it overrides the bump's)
 
@@ -73,17 +76,18 @@ class Gateway(Bump):
         self, part: str, unwrap: Unwrap, port: Signal | None, inputs: Mapping[str, Signal]
     ) -> stream.Endpoint:
         """Returns the kernel's frames, together with those that went round it."""
-        before = async_fifo(BEATS, 16, "core", "coder")
-        after = async_fifo(BEATS, 16, "coder", "core")
+        domain, waiting_beats = _KERNELS[part]
+        before = async_fifo(BEATS, waiting_beats, "core", domain)
+        after = async_fifo(BEATS, 16, domain, "core")
         wrap, merged = _in_core(Wrap(unwrap.neighbours, port)), stream.Endpoint(WORDS)
         arbiter = _in_core(packet.Arbiter([wrap.source, unwrap.foreign], merged))
         self.submodules += before, after, wrap, arbiter
         self.comb += unwrap.source.connect(before.sink), after.source.connect(wrap.sink)
         self.specials += Instance(
             f"chip_{part}",
-            i_clock=ClockSignal("coder"),
-            i_reset=ResetSignal("coder"),
-            i_start_port=~ResetSignal("coder"),
+            i_clock=ClockSignal(domain),
+            i_reset=ResetSignal(domain),
+            i_start_port=~ResetSignal(domain),
             i_in_TDATA=before.source.data,
             i_in_TVALID=before.source.valid,
             o_in_TREADY=before.source.ready,

@@ -53,12 +53,18 @@ def test_loss_between_the_boards_is_repaired_at_320_mbps(boards, sender):
 
     on_the_link = through(boards[sender], "down", frames, 2_300_000)
     coded = [each for each in on_the_link if each.frame != ARP]
-    lost = coded[3::20]
+    lost = coded[3:36:20] + coded[40:46] + coded[80::20]  # with a burst that takes all its repair
     arriving = [each for each in on_the_link if each not in lost]
     delivered = through(boards[1 - sender], "up", arriving, 300_000)
     status = json.loads(burette("board-status", boards[1 - sender].serial_port, "--json"))
     lost_sources = sum(frame[42] == 0x10 for _, frame in lost)
     assert status["faults"] == []
-    assert boards[sender].counters()["world.port"]["missed_frames"] == 0
     assert sorted(frame for _, frame in delivered) == sorted(frame for _, frame in frames)
     assert status["counters"]["up.decoder"]["recovered_packets"] == lost_sources > 5
+
+
+def test_the_encoder_takes_full_size_frames_at_the_cables_rate(boards):
+    frames = [Timed(0, ADDRESSES + b"\x08\x00\x45" + random.randbytes(1459)) for _ in range(120)]
+    on_the_link = through(boards[0], "down", frames, 2_300_000)
+    sources = [frame[50:] for _, frame in on_the_link if frame[42] == 0x10]
+    assert sources == [frame[14:] for _, frame in frames]

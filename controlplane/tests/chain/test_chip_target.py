@@ -39,8 +39,8 @@ def test_it_recovers_what_the_hosts_kernels_do_at_once(replay, monkeypatch, mode
 
 def test_more_repair_than_the_chip_makes_is_refused(replay, monkeypatch, model):
     monkeypatch.setattr(_chip, "library", lambda: model)
-    with pytest.raises(BuretteError, match="at most 8 repair packets"):
-        replay([], RTL, "coding.repair=9", mode=Mode.CODED)
+    with pytest.raises(BuretteError, match="at most 6 repair packets"):
+        replay([], RTL, "coding.repair=7", mode=Mode.CODED)
 
 
 @pytest.mark.parametrize(
