@@ -17,11 +17,13 @@ target_compile_options(burette_codec PRIVATE -Wall -Wextra)
 set_target_properties(burette_codec PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 # Never built from here: it tells clang-tidy and editors how the tops and their benches compile.
-file(GLOB vitis_sources vitis/*/*.cpp chip/tops.cpp)
+file(GLOB vitis_sources vitis/*/*.cpp)
 add_library(vitis_tops OBJECT EXCLUDE_FROM_ALL ${vitis_sources})
 target_include_directories(vitis_tops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} tests/stand_ins)
 target_compile_definitions(vitis_tops PRIVATE BURETTE_ON_CHIP)
 set_target_properties(vitis_tops PROPERTIES CXX_STANDARD 14)
+add_library(chip_tops OBJECT EXCLUDE_FROM_ALL chip/tops.cpp)
+target_include_directories(chip_tops PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} tests/stand_ins)
 
 if(BURETTE_BENCH)
   find_path(ISAL_INCLUDE_DIR isa-l/erasure_code.h REQUIRED)

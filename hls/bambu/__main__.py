@@ -28,12 +28,17 @@ def main() -> None:
         installed = program_path("burette-host").with_name(simulation.LIBRARY.name)
         installed.unlink(missing_ok=True)  # a run may have it loaded
         shutil.copy(simulation.LIBRARY, installed)
+        beat_bits = 8 * simulation.limits().beat_bytes
         tops = () if options.no_route else TOPS
         routed = dict(
-            zip(tops, pool.map(lambda t: routing.route(t, options.seed), tops), strict=True)
+            zip(
+                tops,
+                pool.map(lambda t: routing.route(t, beat_bits, options.seed), tops),
+                strict=True,
+            )
         )
 
-    code = f"{simulation.GENERATION}+{simulation.REPAIR}"
+    code = f"{simulation.GENERATION}+{simulation.limits().repair}"
     print(f"\nSource data at {code}, with {simulation.LOSS:.0%} loss before the decoder.")
     for top in TOPS:
         chip = routed.get(top)

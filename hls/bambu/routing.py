@@ -15,12 +15,12 @@ class Routed(NamedTuple):
     block_rams: int
 
 
-def route(top: str, seed: int) -> Routed:
+def route(top: str, beat_bits: int, seed: int) -> Routed:
     folder = FOLDER / top
     shell = Path(__file__).with_name("shell.sv")
     script = [
         f"read_verilog -defer {verilog.file_of(top)}",
-        f"read_verilog -defer -sv -DKERNEL={top} {shell}",
+        f"read_verilog -defer -sv -DKERNEL={top} -DBEAT_BITS={beat_bits} {shell}",
         "synth_lattice -family ecp5 -top shell -json netlist.json",
     ]
     run(folder, "yosys", ["yosys", "-p", "; ".join(script)])

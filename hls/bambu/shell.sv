@@ -5,7 +5,8 @@ module shell (
     output logic [ 66:0] out_o
 );
   logic reset, start_port, done_port, in_TVALID, in_TREADY, out_TVALID, out_TREADY;
-  logic [63:0] in_TDATA, out_TDATA, timeout_ns;
+  logic [`BEAT_BITS-1:0] in_TDATA, out_TDATA;
+  logic [63:0] timeout_ns;
   logic [31:0] first_tag;
   logic [15:0] threshold_bytes, first_sequence;
   logic [7:0] generation_size, repair_count;

@@ -3,11 +3,13 @@
 import re
 import shutil
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from hls.bambu.messages import CHIP
 from hls.bambu.steps import FOLDER, TOPS, run
 
+_SHARED = ("coefficients", "field", "wire")
 _OPTIONS = [
     *("--compiler=I386_CLANG16", "--std=c++14", "-O2", "--generate-interface=INFER"),
     *("--device-name=LFE5UM85F8BG756C", "--reset-level=high"),
@@ -23,16 +25,25 @@ def file_of(top: str) -> Path:
 
 
 def exists() -> bool:
-    return all(file_of(top).exists() for top in TOPS)
+    """Whether there is Verilog of the kernels as they are now, with their default parameters."""
+    stamps = (file_of(top).with_suffix(".made") for top in TOPS)
+    return all(stamp.exists() and stamp.read_text() == _digest([]) for stamp in stamps)
+
+
+def _digest(defines: Sequence[str]) -> str:
+    shared = (CHIP.with_name("kernels") / f"{name}.hpp" for name in _SHARED)
+    sources = b"".join(file.read_bytes() for file in [*sorted(CHIP.iterdir()), *shared])
+    return sha256(sources + " ".join([*defines, *_OPTIONS]).encode()).hexdigest()
 
 
 def generate(top: str, defines: Sequence[str]) -> None:
-    folder = FOLDER / top
+    folder, stamp = FOLDER / top, file_of(top).with_suffix(".made")
     shutil.rmtree(folder, ignore_errors=True)
-    file_of(top).unlink(missing_ok=True)
+    stamp.unlink(missing_ok=True)
     source = [CHIP / "tops.cpp", f"-I{CHIP.parent}", *defines, f"--top-fname={top}"]
     run(folder, "bambu", ["bambu", *source, *_OPTIONS])
     file_of(top).write_text(_standing_alone((folder / f"{top}.v").read_text(), top, folder))
+    stamp.write_text(_digest(defines))
 
 
 def _standing_alone(text: str, top: str, folder: Path) -> str:

@@ -184,7 +184,8 @@ class Decoder {
     ++generation_.sources;
     generation_.extent = generation_.size;
     write_word(out, notice(kRecovered, bytes, static_cast<std::uint16_t>(head)));
-    for (std::uint16_t number = 1; number <= beats_for(bytes); ++number) {
+    const std::uint16_t last = beats_for(bytes);
+    for (std::uint16_t number = 1; number <= last; ++number) {
       out.write(sums_.read(address(number), row));
     }
   }

@@ -83,7 +83,8 @@ class Encoder {
   template <class Out>
   BURETTE_INLINE void close(Out& out) {
     const unsigned bytes = codec::kHeadBytes + longest_bytes_;
-    for (std::uint8_t key = 0; owed_ > 0; ++key, owed_ -= settings_.generation_size) {
+    std::uint16_t paid = 0;
+    for (std::uint8_t key = 0; paid < owed_; ++key, paid += settings_.generation_size) {
       write_word(out, notice(kRepair, codec::kHeaderBytes + bytes));
       write_word(out, swapped(codec::pack({codec::kRepairKind, size_, key, tag_})));
       const unsigned first = kBeatBytes == 4 ? 0 : 1;
@@ -107,7 +108,7 @@ class Encoder {
   std::uint32_t uncoded_count_;  // the group, and the index in it
 
   std::uint8_t size_ = 0;
-  std::int16_t owed_ = 0;
+  std::uint16_t owed_ = 0;  // repair_count times size_
   std::uint16_t longest_bytes_ = 0;
   std::uint64_t deadline_ = 0;  // where a descriptor has its time
   Sums<kSymbolBeats> sums_;

@@ -49,8 +49,13 @@ class Generations {
       return true;
     }
     found = {tag, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    if (is_used && codec::same_run(tag, held) && codec::generations_between(tag, held) < kLate) {
-      return false;
+    const bool is_older =
+        codec::same_run(tag, held) && codec::generations_between(tag, held) < kLate;
+    // One that a stray pushed out must not start again, or what it delivered would be recovered.
+    if ((is_used && is_older) || (has_evicted_ && tag == evicted_)) return false;
+    if (is_used) {
+      has_evicted_ = true;
+      evicted_ = held;
     }
     used_ |= 1U << slot;
     for (std::uint8_t word = 0; word != kSeenWords; ++word) seen_[slot * kSeenWords + word] = 0;
@@ -90,6 +95,8 @@ class Generations {
   }
 
   std::uint32_t used_ = 0;
+  bool has_evicted_ = false;
+  codec::Tag evicted_ = 0;
   Ram<std::uint64_t, kGenerations, Generations, 0> counts_;
   Ram<std::uint64_t, kGenerations, Generations, 1> sizes_;
   Ram<std::uint32_t, kGenerations * kSeenWords, Generations> seen_;

@@ -1,5 +1,6 @@
 // What the kernels' streams carry: a 64-bit descriptor, then that many bytes in whole beats.
-// docs/reference/chip.md has the fields. A stream needs only read() or write().
+// The rest of the last beat is undefined. docs/reference/chip.md has the fields. A stream needs
+// only read() or write().
 #pragma once
 
 #include <cstdint>

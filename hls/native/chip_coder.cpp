@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <cstdlib>
 #include <stdexcept>
 
 #include "chip/messages.hpp"
@@ -162,7 +163,8 @@ class ChipDecoder final : public ChipCoder {
     const Event event = chip::event_of(notice);
     if (event != chip::kSource && event != chip::kRecovered) return;
     const std::uint16_t sequence = chip::sequence_of(notice);
-    const int step = span_ == 0 ? 1 : static_cast<std::int16_t>(sequence - newest_);
+    int step = static_cast<std::int16_t>(sequence - newest_);
+    if (span_ == 0 || std::abs(step) >= int{kMaxGap}) step = 1;  // a new stream
     if (step > 0) {
       newest_ = sequence;
       span_ += step;

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from hls.bambu import verilog
 
 pytest.register_assert_rewrite("codec_harness")
 
@@ -32,6 +33,6 @@ def any_codec(request, codec) -> Codec:
     library = codec.folder / f"lib{request.param}.so"
     if request.param == "verilog":
         library = HLS.parent / "build" / "hls-open" / "libburette_chip.so"
-        if EMULATOR or not library.exists():
+        if EMULATOR or not (library.exists() and verilog.exists()):
             pytest.skip("needs the Verilog of `make hls-open`, and so Bambu")
     return replace(codec, form=str(library))

@@ -204,3 +204,16 @@ def test_a_clean_stream_follows_a_mangled_one_intact(any_codec, codec, seed):
     clean = Generation(packets_of([99] * 10), number=2**23 + 77, run=200)
     result = any_codec.decode([*mangled, *clean.sources(lost=(9,)), clean.repair(0)])
     assert result.packets[-10:] == clean.packets
+
+
+def test_a_stray_in_the_middle_of_a_generation_brings_no_copies(any_codec):
+    generation, stray = Generation(packets_of([50] * 9)), Generation([b"stray"], run=9)
+    wire = generation.sources() + generation.repairs(6)
+    wire.insert(3, stray.source(0))
+    assert sorted(any_codec.decode(wire).packets) == sorted(generation.packets + stray.packets)
+
+
+def test_a_restarted_encoder_counts_as_no_loss(any_codec):
+    later = Generation([b"a", b"b", b"c"], first_sequence=20_000, run=1)
+    result = any_codec.decode(FOUR.sources() + later.sources())
+    assert result.counters["unrecovered_packets"] == 0

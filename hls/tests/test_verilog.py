@@ -45,3 +45,9 @@ def test_without_bambu_the_flow_says_where_to_get_it(tmp_path):
     )
     assert done.returncode != 0
     assert "https://github.com/ferrandi/PandA-bambu/releases" in done.stdout
+
+
+def test_the_tops_are_cxx14_as_bambu_needs():
+    includes = [f"-I{HLS}", f"-I{HLS}/tests/stand_ins"]
+    options = ["-std=c++14", "-pedantic-errors", "-fsyntax-only", "-D__BAMBU__"]
+    subprocess.run(["c++", *options, *includes, HLS / "chip" / "tops.cpp"], check=True)

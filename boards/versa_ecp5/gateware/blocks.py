@@ -46,7 +46,7 @@ def coder_sources(design: str) -> list[Path]:
     if design != "gateway":
         return []
     if not verilog.exists():
-        sys.exit("The gateway needs the Verilog of the coder. Run `make hls-open` first.")
+        sys.exit("The gateway needs the Verilog of the coder. Run `make hls-open`, with no -D.")
     return [verilog.file_of(top) for top in TOPS]
 
 

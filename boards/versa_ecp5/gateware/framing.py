@@ -17,7 +17,7 @@ BEATS = [("data", 64)]
 ETHERNET_BYTES, CODED_BYTES = 14, 42  # before an IP packet, and before a UDP payload
 
 _SEEN_WORDS = 3  # hold every header, and are fewer than the shortest frame's
-_TICK_BITS = 10  # an idle encoder hears the time every 1,024 cycles
+_TICK_BITS = 6  # an idle encoder hears the time every 64 cycles
 _IPV4, _IPV6 = 0x0800, 0x86DD
 # As in an experiment: RFC 5737's examples, which only the gateway at the other end looks at.
 _SOURCE, _DESTINATION = 0xC0000201, 0xC0000202
@@ -67,7 +67,7 @@ class Unwrap(LiteXModule):
             self.comb += is_ours.eq(_is_coded(field, port, length)), size.eq(field(38, 2) - 8)
 
         idle = Signal(_TICK_BITS + 1)
-        self.sync += idle.eq(Mux(source.valid & source.ready, 0, idle + ~idle[-1]))
+        self.sync += idle.eq(Mux(source.valid & source.ready, 0, idle + (idle[-1] == 0)))
         is_due = idle[-1] if now_ns is not None else 0
         half, to_skip, beats_left = Signal(), Signal(3), Signal(10)
         beat, earlier, shift = Signal(64), Signal(64), 8 * (skipped % 8)
@@ -130,7 +130,7 @@ def _is_coded(field: Field, port: Signal, frame_bytes: Signal) -> Signal:
         & (field(30, 4) == _DESTINATION)
         & (field(36, 2) == port)
         & (field(38, 2) > 8)
-        & (field(38, 2) + CODED_BYTES - 8 <= frame_bytes)
+        & (field(38, 2) <= frame_bytes - (CODED_BYTES - 8))  # a sum could wrap
     )
 
 

@@ -38,7 +38,7 @@ _in_core = ClockDomainsRenamer("core")
 
 
 class Gateway(Bump):
-    """It needs a clock for the decoder as well. Its settings may change only while it is stopped."""
+    """It needs a clock for the decoder too. Its settings may change only while it is stopped."""
 
     MODULES = {"titrator": "titrator"}  # noqa: RUF012 (it overrides the bump's)
 

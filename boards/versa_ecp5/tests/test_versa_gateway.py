@@ -55,7 +55,10 @@ def test_loss_between_the_boards_is_repaired_at_320_mbps(boards, sender):
     coded = [each for each in on_the_link if each.frame != ARP]
     lost = coded[3:36:20] + coded[40:46] + coded[80::20]  # with a burst that takes all its repair
     arriving = [each for each in on_the_link if each not in lost]
-    delivered = through(boards[1 - sender], "up", arriving, 300_000)
+    # It claims the longest length that UDP can, and must pass as any other foreign frame.
+    liar = Timed(coded[0].time_ns, coded[0].frame[:38] + b"\xff\xff" + coded[0].frame[40:])
+    frames.append(liar)
+    delivered = through(boards[1 - sender], "up", [liar, *arriving], 300_000)
     status = json.loads(burette("board-status", boards[1 - sender].serial_port, "--json"))
     lost_sources = sum(frame[42] == 0x10 for _, frame in lost)
     assert status["faults"] == []

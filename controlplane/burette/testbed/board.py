@@ -32,6 +32,8 @@ def board_config(
         raise BuretteError(f"{scenario.name}: {obstacle}")
     if board.coder_rows:
         config = _gateway_config(scenario, mode, scenario.link.up if island else scenario.link)
+    elif island:
+        raise BuretteError("This board is a link, which has both ends. Leave out --island.")
     else:
         config = _link_config(scenario, mode)
     if (size_bytes := sum(config.memory_bytes.values())) > board.memory_bytes:
@@ -74,18 +76,20 @@ def _gateway_obstacle(scenario: Scenario, mode: Mode, rows: int) -> str | None:
         return f"coding.repair is more than the board's coder makes. Use at most {rows}."
     if is_changing(scenario):
         return "a gateway cannot follow a link that changes. Give it a fixed link.rate."
+    if max(scenario.link.rate, scenario.link.up.rate) > PORT_RATE_BPS:
+        return f"the board's ports carry at most {RATE.format(PORT_RATE_BPS)}. Lower link.rate."
     return _chip.obstacle(scenario.coding)
 
 
 def _obstacle(scenario: Scenario, mode: Mode, board: Description) -> str | None:
+    if mode.row.stages and scenario.titrator.target != "rtl":
+        return 'the board\'s titrator is the RTL. Set titrator.target = "rtl".'
     if board.coder_rows:
         return _gateway_obstacle(scenario, mode, board.coder_rows)
     if Target.BOARD not in mode.row.targets:
         return f"the board has no coder or proxy for {mode}. Use plain or titrated."
     if mode.adapts and not board.adaptive:
         return "the board's gateware leaves out adaptive mode. Use plain or titrated."
-    if mode.row.stages and scenario.titrator.target != "rtl":
-        return 'the board\'s titrator is the RTL. Set titrator.target = "rtl".'
     if scenario.world.longest_delay > 0:
         return "the board has no terrestrial path. Add world.delay to link.delay instead."
     for key, direction in (("link", scenario.link), ("link.up", scenario.link.up)):

@@ -60,8 +60,15 @@ def test_the_island_end_paces_at_the_uplinks_rate():
         (Mode.PLAIN, "coding.repair=8", "Use --mode coded or --mode titrated"),
         (Mode.CODED, "coding.repair=9", "Use at most 8"),
         (Mode.CODED, "coding.window=90", "Set coding.window = 0"),
+        (Mode.TITRATED, "link.rate=2Gb/s", "Lower link.rate"),
+        (Mode.TITRATED, "titrator.target=bmv2", "titrator is the RTL"),
     ],
 )
 def test_what_a_gateway_lacks_is_refused(mode, setting, remedy):
     with pytest.raises(BuretteError, match=remedy):
         board_config(load_scenario("geo-16", [setting]), mode, Description(**GATEWAY))
+
+
+def test_a_link_has_no_island_end():
+    with pytest.raises(BuretteError, match="Leave out --island"):
+        board_config(load_scenario("geo-16"), Mode.PLAIN, Description(**DESCRIPTION), island=True)
