@@ -56,9 +56,9 @@ class Governor {
   unsigned window() const { return window_; }
   bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
-  // The shortest step, for a link with time to spare. It makes three times the repair at most.
+  // The shortest step, for a link with time to spare. It makes about three times the repair.
   unsigned quick_step() const {
-    return max_of((code_.generation_size - 1) / (3 * code_.repair_count) + 1, kShortestStep);
+    return max_of(code_.generation_size / code_.repair_count / 3, kShortestStep);
   }
 
   // What it asks of the peer's decoder, and what the peer makes of that.
