@@ -57,8 +57,10 @@ class Governor {
   bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
   // The shortest step, for a link with time to spare. It makes about three times the repair.
+  // Idle time pays for one packet, and a step with more repair than that is short already.
   unsigned quick_step() const {
-    return max_of(code_.generation_size / code_.repair_count / 3, kShortestStep);
+    if (code_.repair_count != 1) return code_.generation_size;
+    return max_of(code_.generation_size / 3, kShortestStep);
   }
 
   // What it asks of the peer's decoder, and what the peer makes of that.
