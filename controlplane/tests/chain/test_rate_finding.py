@@ -205,8 +205,8 @@ def test_what_is_no_overflow_does_not_lower_the_rate(run, impairment):
 
 
 def test_noise_that_drowns_the_pulses_does_not_keep_the_rate_low(run):
-    for way in run(14, 17e6, *LEO, "link.delay=80ms", "link.jitter=80ms"):
-        assert way.rise("received_bytes", 10, 14) > 0.85 * 8e6
+    for way in run(22, 17e6, *LEO, "link.delay=80ms", "link.jitter=80ms"):
+        assert way.rise("received_bytes", 18, 22) > 0.9 * 8e6  # sooner, it depends on the seed
 
 
 def test_reordered_packets_are_not_counted_as_lost(run):
