@@ -56,11 +56,9 @@ class Governor {
   unsigned window() const { return window_; }
   bool is_coding() const { return code_.threshold_bytes != kMaxPacketBytes; }
 
-  // The shortest step, for a link with time to spare. It makes about three times the repair.
-  // Idle time pays for one packet, and a step with more repair than that is short already.
+  // The shortest step, for a link with time to spare. It makes three times the repair at most.
   unsigned quick_step() const {
-    if (code_.repair_count != 1) return code_.generation_size;
-    return max_of(code_.generation_size / 3, kShortestStep);
+    return max_of((code_.generation_size - 1) / (3 * code_.repair_count) + 1, kShortestStep);
   }
 
   // What it asks of the peer's decoder, and what the peer makes of that.

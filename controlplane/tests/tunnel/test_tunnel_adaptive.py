@@ -1,6 +1,7 @@
 """Adaptive mode inside a tunnel, in virtual time."""
 
 import random
+from statistics import median
 
 import pytest
 from support import MS
@@ -24,10 +25,13 @@ def test_the_code_follows_the_loss_whatever_the_peers_mode(link, island_mode):
     link.world.mode, link.island.mode = Mode.ADAPTIVE, island_mode
     link.connect([RATE], [RATE])
     lose(link, 0.02)
-    link.world.send(packets(range(3000)), MS)
+    estimates = []  # one alone may follow a few losses that came close together
+    for first in range(0, 3000, 300):
+        link.world.send(packets(range(first, first + 300)), MS)
+        estimates.append(link.world["governor.estimated_loss_ppm"])
     link.run(2 * SECOND)
     assert link.island.delivered == packets(range(3000))
-    assert link.world["governor.estimated_loss_ppm"] == pytest.approx(22_000, rel=0.4)
+    assert median(estimates[3:]) == pytest.approx(22_000, rel=0.4)
 
 
 def test_a_clean_link_gets_no_repair_even_after_the_peer_restarts(link):
