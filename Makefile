@@ -50,7 +50,7 @@ packages: build build/packaging/.tools
 	python -m packages.build
 
 test: lint
-	pytest -n 2 --dist loadfile -m 'not realtime and not bmv2 and not thorough'
+	pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not realtime and not bmv2 and not thorough'
 	pytest -m realtime
 	@if missing=$$($(CHECK_P4_TOOLS) 2>&1); then $(MAKE) --no-print-directory test-p4; \
 	  else echo "Skipped: make test-p4."; echo "$$missing"; fi
