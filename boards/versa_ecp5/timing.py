@@ -25,16 +25,12 @@ _CLOCKS = {
 _CODER_CLOCK = "clkout2|coder_clk|coding_clk"  # only the gateway has it
 
 
-def use(report: Report) -> list[str]:
+def summary(report: Report) -> list[str]:
     cells = report["utilization"]
-    return [
+    lines = [
         f"{name}: {cells[cell]['used']:,} of {cells[cell]['available']:,}"
         for cell, name in _RESOURCES.items()
     ]
-
-
-def summary(report: Report) -> list[str]:
-    lines = use(report)
     for name, (reached, needed) in _rates_mhz(report).items():
         lines.append(f"{name} clock: Fmax {reached:.1f} MHz, runs at {needed:.0f} MHz")
     return lines

@@ -2,7 +2,7 @@
 
 from litedram.core.controller import LiteDRAMController
 from litex.gen import LiteXModule
-from litex.soc.interconnect import wishbone
+from litex.soc.interconnect import stream, wishbone
 from litex.soc.interconnect.csr import CSRField, CSRStatus, CSRStorage
 from migen import ClockDomain, ClockSignal, If, Signal
 from migen.genlib.cdc import MultiReg, PulseSynchronizer
@@ -66,19 +66,25 @@ class Bump(LiteXModule):
         self.sync.memory += If(pulse.o, counter.status.eq(counter.status + 1))
 
     def _chain(self) -> None:
-        titrator, down, up = self.blocks.values()
-        from_world, titrate = self.receivers["world"].source, Signal()
-        self.specials += MultiReg(self.control.fields.titrate, titrate, "core")
+        down, up = self.blocks["down"], self.blocks["up"]
+        self._through_titrator(self.receivers["world"].source, down.sink)
         self.comb += [
-            from_world.connect(titrator.sink, omit={"valid", "ready"}),
-            If(
-                titrate,
-                from_world.connect(titrator.sink, keep={"valid", "ready"}),
-                titrator.source.connect(down.sink),
-            ).Else(from_world.connect(down.sink)),
             down.source.connect(self.transmitters["island"].sink),
             self.receivers["island"].source.connect(up.sink),
             up.source.connect(self.transmitters["world"].sink),
+        ]
+
+    def _through_titrator(self, source: stream.Endpoint, sink: stream.Endpoint) -> None:
+        """Or round it, as the control register says."""
+        titrator, titrate = self.blocks["titrator"], Signal()
+        self.specials += MultiReg(self.control.fields.titrate, titrate, "core")
+        self.comb += [
+            source.connect(titrator.sink, omit={"valid", "ready"}),
+            If(
+                titrate,
+                source.connect(titrator.sink, keep={"valid", "ready"}),
+                titrator.source.connect(sink),
+            ).Else(source.connect(sink)),
         ]
 
     def _share_memory(self, controller: LiteDRAMController) -> None:

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from hls.bambu.messages import EVENTS
 from litex.soc.interconnect import packet, stream
 from litex.soc.interconnect.csr import CSRStorage
-from migen import C, Cat, ClockDomainsRenamer, ClockSignal, If, Instance, ResetSignal, Signal
-from migen.genlib.cdc import MultiReg
+from migen import C, Cat, ClockDomainsRenamer, ClockSignal, Instance, ResetSignal, Signal
 
 from boards.versa_ecp5.gateware.bump import PORTS, Bump
 from boards.versa_ecp5.gateware.crossings import async_fifo
@@ -52,18 +51,8 @@ class Gateway(Bump):
         inner, outer = PORTS
         encoded = self._coder("encoder", self._unwrap(inner, None, self.now_ns), port, inputs)
         decoded = self._coder("decoder", self._unwrap(outer, port, None), None, {})
-
-        titrator, to_modem, titrate = self.blocks["titrator"], self.transmitters[outer], Signal()
-        self.specials += MultiReg(self.control.fields.titrate, titrate, "core")
-        self.comb += [
-            decoded.connect(self.transmitters[inner].sink),
-            encoded.connect(titrator.sink, omit={"valid", "ready"}),
-            If(
-                titrate,
-                encoded.connect(titrator.sink, keep={"valid", "ready"}),
-                titrator.source.connect(to_modem.sink),
-            ).Else(encoded.connect(to_modem.sink)),
-        ]
+        self._through_titrator(encoded, self.transmitters[outer].sink)
+        self.comb += decoded.connect(self.transmitters[inner].sink)
 
     def _unwrap(self, name: str, port: Signal | None, now_ns: Signal | None) -> Unwrap:
         receiver = self.receivers[name]
