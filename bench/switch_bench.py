@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import page
 from attempts import INVALID, first_valid
-from page import Options, Skipped, Table
+from page import UNMEASURED, Options, Skipped, Table
 from scapy.utils import RawPcapReader
 
 from burette.devices.host import Host
@@ -43,6 +43,15 @@ COUNTS = {
     "repair forwarded": ("down.titrator", "repair_forwarded_packets"),
     "recovered": ("down.decoder", "recovered_packets"),
     "delivered": ("down.decoder", "delivered_packets"),
+}
+_LONG_FLOWS = ["traffic.channels=0", "traffic.bulk=false"]
+LOADS = {
+    "60 channels and a bulk flow": [],
+    "one flow": [*_LONG_FLOWS, "traffic.flows=[{}]"],
+    "one flow beside another subscriber's twenty": [
+        *_LONG_FLOWS,
+        f"traffic.flows=[{'{subscriber = 1}, ' * 20}{{subscriber = 2}}]",
+    ],
 }
 RATES = {32: "geo-32", 48: "geo-32", 64: "geo-64", 96: "geo-64", 128: "meo-160", 160: "meo-160"}
 RATES |= {240: "meo-320", 320: "meo-320"}
@@ -187,6 +196,39 @@ def tcp_table(options: Options) -> Table:
     return Table(headings, rows, f"one run of {seconds} s; {version}")
 
 
+def adaptive_row(result: Run | None) -> list[str]:
+    if not result:
+        return [INVALID] * 6
+
+    def ms(seconds: float | None) -> str:
+        return f"{1e3 * seconds:.0f}" if seconds else UNMEASURED
+
+    share = result.flows[-1].goodput_bps / result.goodput_bps if len(result.flows) > 1 else 0
+    return [
+        f"{result.goodput_bps / 1e6:.1f}",
+        ms(result.data_delay_p95_s),
+        ms(result.short_flow_p95_s),
+        f"{result.call_loss_ratio or 0:.2%}",
+        ms(result.call_delay_p99_s),
+        f"{share:.0%}" if share else UNMEASURED,
+    ]
+
+
+def adaptive_table(options: Options) -> Table:
+    version = require_bmv2()
+    seconds = options.seconds or 120
+    rows = (
+        [load, name, *adaptive_row(first_valid(attempt))]
+        for load, overrides in LOADS.items()
+        for name in ("RTL", "BMv2")
+        for settings in [("traffic.calls=1", *overrides)]
+        for attempt in [partial(run, "geo-16", Mode.ADAPTIVE, name.lower(), seconds, *settings)]
+    )
+    headings = ["load, with a call", "queue", "goodput, Mb/s", "p95 data delay, ms"]
+    headings += ["short flows, p95, ms", "call loss", "call p99, ms", "the one flow's share"]
+    return Table(headings, rows, f"one run of {seconds} s; {version}")
+
+
 def rate_table(options: Options) -> Table:
     version = require_bmv2()
     seconds = options.seconds or 15
@@ -199,7 +241,7 @@ def rate_table(options: Options) -> Table:
     return Table(["first invalid run, Mb/s", "cause"], [row], f"runs of {seconds} s; {version}")
 
 
-SECTIONS = {"trace": trace_table, "tcp": tcp_table, "rate": rate_table}
+SECTIONS = {"trace": trace_table, "tcp": tcp_table, "adaptive": adaptive_table, "rate": rate_table}
 
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)

@@ -9,8 +9,9 @@ enum bit<2> class_t { SOURCE = 0, REPAIR = 1, OTHER = 2 }
 control Classify(in headers_t hdr, in bit<16> coded_port, out class_t class) {
     apply {
         class = class_t.OTHER;
-        if (hdr.coding.isValid() && hdr.coding.version == CODING_VERSION) {
-            if (hdr.udp.source_port == coded_port || hdr.udp.destination_port == coded_port) {
+        if (hdr.coding.isValid() && hdr.coding.version == CODING_VERSION &&
+            !hdr.second_vlan.isValid() && !hdr.pppoe.isValid() && !hdr.mpls.isValid()) {
+            if (hdr.ports.source == coded_port || hdr.ports.destination == coded_port) {
                 if (hdr.coding.packet_type == TYPE_SOURCE) {
                     class = class_t.SOURCE;
                 } else if (hdr.coding.packet_type == TYPE_REPAIR && hdr.coding.size != 0) {

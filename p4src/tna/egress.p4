@@ -1,7 +1,9 @@
-// Drops the repair that became stale or surplus while it waited, as the shaper lets it go.
+// Drops what became stale or surplus while it waited, as the shaper lets it go, and reports on the
+// queues of an adaptive link.
 #ifndef BURETTE_EGRESS_P4
 #define BURETTE_EGRESS_P4
 
+#include "../shared/mark.p4"
 #include "generations.p4"
 
 control Egress(inout packet_t hdr, inout egress_t meta,
@@ -10,6 +12,7 @@ control Egress(inout packet_t hdr, inout egress_t meta,
                inout egress_intrinsic_metadata_for_deparser_t deparser,
                inout egress_intrinsic_metadata_for_output_port_t output) {
     Counter<bit<64>, bit<13>>(PORTS * 16, CounterType_t.PACKETS_AND_BYTES) departures;
+    Counter<bit<64>, bit<12>>(PORTS * 8, CounterType_t.PACKETS_AND_BYTES) lanes;
     CountLeaving() leaving;
 
     action judge(count_t margin, ticks_t timeout_ticks) {
@@ -17,9 +20,17 @@ control Egress(inout packet_t hdr, inout egress_t meta,
         meta.timeout = timeout_ticks;
     }
 
+    action judge_and_report(count_t margin, ticks_t timeout_ticks, bit<16> in_port,
+                            MirrorId_t session) {
+        judge(margin, timeout_ticks);
+        meta.in_port = in_port;
+        meta.session = session;
+        deparser.mirror_type = REPORT;
+    }
+
     table links {
         key = { departure.egress_port: exact @name("out_port"); }
-        actions = { judge; }
+        actions = { judge; judge_and_report; }
         // Repair still queued for a link that was removed is stale.
         const default_action = judge(0, 0);
         size = DIRECTIONS;
@@ -36,21 +47,43 @@ control Egress(inout packet_t hdr, inout egress_t meta,
         meta.time_left = meta.timeout - meta.age;
     }
 
+    action describe() {
+        meta.lane = (bit<8>)(bit<2>)hdr.bridge.lane;
+        meta.queue_bytes = (bytes_t)departure.deq_qdepth;
+    }
+
     apply {
-        links.apply();
-        measure();
-        allow();
-        if (hdr.bridge.class == class_t.REPAIR && meta.time_left[31:31] == 1) {
-            meta.stale = 1;
-        } else {
-            leaving.apply(departure.egress_port, hdr.bridge.class, hdr.frame.coding, meta.enough,
-                          meta.surplus);
+        // A report has no bridge, and only passes through.
+        if (hdr.bridge.isValid()) {
+            links.apply();
+            measure();
+            allow();
+            if (hdr.bridge.lane == lane_t.REDUNDANCY && meta.time_left[31:31] == 1) {
+                meta.stale = 1;
+            } else {
+                leaving.apply(departure.egress_port, hdr.bridge.class, hdr.frame.coding,
+                              meta.enough, meta.surplus);
+            }
+            if (meta.stale == 1 || meta.surplus == 1) {
+                deparser.drop_ctl = 1;
+            }
+            if (hdr.bridge.marks == 1) {
+                Mark.apply(hdr.frame);
+            }
+            departures.count(departure.egress_port ++ (bit<2>)hdr.bridge.class
+                             ++ meta.stale ++ meta.surplus, sizeInBytes(hdr.bridge));
+            lanes.count(departure.egress_port ++ (bit<2>)hdr.bridge.lane ++ hdr.bridge.marks,
+                        sizeInBytes(hdr.bridge));
+
+            // A queue's depth comes in cells of 80 bytes.
+            describe();
+            bytes_t fourfold = meta.queue_bytes << 2;
+            meta.queue_bytes = meta.queue_bytes + fourfold;
+            meta.queue_bytes = meta.queue_bytes << 4;
+            if (hdr.bridge.lane == lane_t.EXPRESS) {
+                meta.express_bytes = (bytes_t)departure.pkt_length;
+            }
         }
-        if (meta.stale == 1 || meta.surplus == 1) {
-            deparser.drop_ctl = 1;
-        }
-        departures.count(departure.egress_port ++ (bit<2>)hdr.bridge.class
-                         ++ meta.stale ++ meta.surplus, sizeInBytes(hdr.bridge));
     }
 }
 

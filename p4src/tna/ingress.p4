@@ -1,11 +1,13 @@
-// Decides what enters the two queues.
+// Decides what enters which queue.
 //
 // The traffic manager drops a packet without telling the pipeline, and a source packet that was
-// counted and then dropped would get no repair. So the tail drop happens here, in a meter: a token
-// bucket of link.queue bytes that fills at the link rate is empty just when that queue is full.
+// counted and then dropped would get no repair. So under the published rule the tail drop happens
+// here, in a meter: a token bucket of link.queue bytes that fills at the link rate is empty just
+// when that queue is full.
 #ifndef BURETTE_INGRESS_P4
 #define BURETTE_INGRESS_P4
 
+#include "choose_lane.p4"
 #include "generations.p4"
 
 control Ingress(inout packet_t hdr, inout ingress_t meta,
@@ -16,6 +18,7 @@ control Ingress(inout packet_t hdr, inout ingress_t meta,
     Meter<PortId_t>(PORTS, MeterType_t.BYTES) shock_absorber;
     Counter<bit<64>, bit<13>>(PORTS * 16, CounterType_t.PACKETS_AND_BYTES) arrivals;
     CountEntering() entering;
+    ChooseLane() lanes;
 
     action titrate(PortId_t out_port, bit<16> coded_port, count_t margin) {
         queueing.ucast_egress_port = out_port;
@@ -23,44 +26,66 @@ control Ingress(inout packet_t hdr, inout ingress_t meta,
         meta.margin = margin;
     }
 
+    action adapt(PortId_t out_port, bit<16> coded_port, count_t margin, bit<1> subscribers_send,
+                 bytes_t express_bytes, bytes_t budget_bytes, bytes_t sparse_bytes,
+                 bytes_t spill_bytes, bytes_t mark_bytes) {
+        titrate(out_port, coded_port, margin);
+        meta.adapts = 1;
+        meta.subscribers_send = subscribers_send;
+        meta.levels = {express_bytes, budget_bytes, sparse_bytes, spill_bytes, mark_bytes};
+    }
+
     action drop() {
         deparser.drop_ctl = 1;
     }
 
     table links {
-        key = { arrival.ingress_port: exact @name("in_port"); }
-        actions = { titrate; @defaultonly drop; }
+        key = { meta.in_port: exact @name("in_port"); }
+        actions = { titrate; adapt; @defaultonly drop; }
         const default_action = drop;
         size = DIRECTIONS;
     }
 
     action measure() {
         hdr.bridge.setValid();
+        hdr.bridge.lane = lane_t.ABSORBER;
+        hdr.bridge.marks = 0;
         hdr.bridge.arrival = parsed.global_tstamp[47:16];
         meta.enough = (count_t)hdr.frame.coding.size;
     }
 
     apply {
         measure();
+        FindFlow.apply(hdr.frame, meta.flow);
+        FindTraits.apply(hdr.frame, meta.traits);
         if (links.apply().hit) {
             meta.enough = meta.enough + meta.margin;
             Classify.apply(hdr.frame, meta.coded_port, hdr.bridge.class);
-            if (hdr.bridge.class == class_t.REPAIR) {
-                queueing.qid = REDUNDANCY_BUFFER;
-            } else {
-                queueing.qid = SHOCK_ABSORBER;
-                meta.colour = shock_absorber.execute(arrival.ingress_port);
+            if (meta.adapts == 1) {
+                lanes.apply(hdr, meta);
             }
-            // Of the three colours, only red has this bit.
-            if (meta.colour[1:1] == 0) {
-                entering.apply(arrival.ingress_port, hdr.bridge.class, hdr.frame.coding,
-                               meta.enough, meta.refused);
-            }
-            if (meta.colour[1:1] == 1 || meta.refused == 1) {
+            if (hdr.report.isValid()) {
                 drop();
+            } else {
+                if (meta.adapts == 0) {
+                    if (hdr.bridge.class == class_t.REPAIR) {
+                        hdr.bridge.lane = lane_t.REDUNDANCY;
+                    } else {
+                        meta.colour = shock_absorber.execute(meta.in_port);
+                    }
+                }
+                // Of the three colours, only red has this bit.
+                if (meta.colour[1:1] == 0) {
+                    entering.apply(meta.in_port, hdr.bridge.class, hdr.frame.coding, meta.enough,
+                                   meta.refused);
+                }
+                if (meta.colour[1:1] == 1 || meta.refused == 1) {
+                    drop();
+                }
+                arrivals.count(meta.in_port ++ (bit<2>)hdr.bridge.class
+                               ++ meta.colour[1:1] ++ meta.refused);
+                queueing.qid[1:0] = (bit<2>)hdr.bridge.lane;
             }
-            arrivals.count(arrival.ingress_port ++ (bit<2>)hdr.bridge.class
-                           ++ meta.colour[1:1] ++ meta.refused);
         }
     }
 }

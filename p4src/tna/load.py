@@ -16,26 +16,39 @@ from typing import Any
 
 from bfrt_grpc import client
 
-FORMAT = 1
+FORMAT = 2
+FORMATS = (1, FORMAT)
 PROGRAM = "titrator"
 ALL_PIPES, PIPE_SHIFT = 0xFFFF, 7
 FRAMING_BYTES = 18
-REDUNDANCY_BUFFER = 1
+SHOCK_ABSORBER, REDUNDANCY_BUFFER, EXPRESS_LANE = QUEUES = range(3)
+BATCH = 1024  # entries in one request
 
 METERS, ARRIVALS, DEPARTURES = (
     "pipe.Ingress.shock_absorber",
     "pipe.Ingress.arrivals",
     "pipe.Egress.departures",
 )
+LANES, MIRRORS, QUEUE_DROPS = "pipe.Egress.lanes", "$mirror.cfg", "tf1.tm.counter.queue"
 # Ingress first, so that a removed link takes no more frames.
 LINK_TABLES = {"pipe.Ingress.links": "in_port", "pipe.Egress.links": "out_port"}
-REGISTERS = ("pipe.Ingress.entering.slots", "pipe.Egress.leaving.slots")
+REGISTERS = (
+    "pipe.Ingress.entering.slots",
+    "pipe.Egress.leaving.slots",
+    *(f"pipe.Ingress.lanes.reported.{name}" for name in ("express", "absorber", "arrival")),
+)
 
 # A counter's index is a port, two bits of class, and these two bits of fate.
 CLASSES = ("source", "repair", "other")
 FATES = {
     ARRIVALS: ("queued", "dropped_refused", "dropped_overflow"),
     DEPARTURES: ("forwarded", "dropped_surplus", "dropped_stale"),
+}
+# That of LANES is a port, two bits of lane, and whether the frame was marked.
+LANE_EVENTS = {
+    "marked": 1,
+    "repair_or_spilled": REDUNDANCY_BUFFER << 1,
+    "expressed": EXPRESS_LANE << 1,
 }
 
 
@@ -51,62 +64,87 @@ class Switch:
         for entry in settings["entries"]:
             self._write(**entry)
         for name, field in LINK_TABLES.items():
-            table, wanted = self._tables.table_get(name), settings["links"].values()
-            for _, key, *_ in list(table.entry_get(self._target(), flags={"from_hw": False})):
-                # The default entry has no key.
-                if key and key.to_dict()[field]["value"] not in (link[field] for link in wanted):
-                    table.entry_del(self._target(), [key])
+            wanted = [link[field] for link in settings["links"].values()]
+            for port in self._ports(name):
+                if port not in wanted:
+                    table = self._tables.table_get(name)
+                    table.entry_del(self._target(), [_make_key(table, {field: port})])
 
     def counters(self, in_port: int, out_port: int) -> dict[str, int]:
         """Arrivals are read last, so that no more packets have left than have come."""
         counts: Counter[str] = Counter()
-        queue = self._queue_key(out_port, REDUNDANCY_BUFFER)
-        drops = self._read("tf1.tm.counter.queue", queue, out_port >> PIPE_SHIFT)
-        counts["repair_dropped_overflow_packets"] = drops["drop_count_packets"]
+        for qid in QUEUES:
+            drops = self._read(QUEUE_DROPS, self._queue_key(out_port, qid), out_port >> PIPE_SHIFT)
+            name = "repair_dropped_overflow" if qid == REDUNDANCY_BUFFER else "lost"
+            counts[f"{name}_packets"] += drops["drop_count_packets"]
+        counts["lost_packets"] += self._read("tf1.tm.counter.ig_port", {"dev_port": in_port})[
+            "drop_count_packets"
+        ]
+        for event, index in LANE_EVENTS.items():
+            counts.update(self._tally(event, LANES, out_port << 3 | index))
         for name, port in ((DEPARTURES, out_port), (ARRIVALS, in_port)):
             for (row, kind), (column, fate) in product(enumerate(CLASSES), enumerate(FATES[name])):
-                cell = self._read(name, {"$COUNTER_INDEX": port << 4 | row << 2 | column})
-                packets = cell["$COUNTER_SPEC_PKTS"]
-                size = cell["$COUNTER_SPEC_BYTES"] - FRAMING_BYTES * packets
-                for event in (fate, "received") if name == ARRIVALS else (fate,):
-                    counts.update(
-                        {f"{kind}_{event}_packets": packets, f"{kind}_{event}_bytes": size}
-                    )
+                tally = self._tally(f"{kind}_{fate}", name, port << 4 | row << 2 | column)
+                counts.update(tally)
+                if name == ARRIVALS:
+                    counts.update({key.replace(fate, "received"): n for key, n in tally.items()})
+        for unit in ("packets", "bytes"):
+            left = sum(counts[f"repair_{fate}_{unit}"] for fate in FATES[DEPARTURES])
+            counts[f"spilled_{unit}"] = max(counts.pop(f"repair_or_spilled_{unit}") - left, 0)
         gone = (*FATES[DEPARTURES], "dropped_overflow")
-        counts["redundancy_packets"] = counts["repair_queued_packets"] - sum(
-            counts[f"repair_{fate}_packets"] for fate in gone
-        )
+        waiting = counts["repair_queued_packets"] - sum(counts[f"repair_{f}_packets"] for f in gone)
+        counts["redundancy_packets"] = max(waiting, 0)  # the overflow includes spill
         return dict(counts)
 
     def clear(self) -> None:
-        """Forgets the links, the generations and the program's counters."""
-        for name in (*LINK_TABLES, *REGISTERS, *FATES):
+        """Forgets the links, the generations, the queues' depths and the counters."""
+        zero = {"drop_count_packets": 0}
+        for port in self._ports("pipe.Ingress.links"):
+            self._write("tf1.tm.counter.ig_port", {"dev_port": port}, zero, None, None)
+        for port, qid in product(self._ports("pipe.Egress.links"), QUEUES):
+            self._write(QUEUE_DROPS, {"dev_port": port, "qid": qid}, zero, None, port >> PIPE_SHIFT)
+        for name in (*LINK_TABLES, *REGISTERS, *FATES, LANES):
             self._tables.table_get(name).entry_del(self._target())
+
+    def _ports(self, name: str) -> list[int]:
+        entries = self._tables.table_get(name).entry_get(self._target(), flags={"from_hw": False})
+        # The default entry has no key.
+        return [key.to_dict()[LINK_TABLES[name]]["value"] for _, key, *_ in entries if key]
+
+    def _tally(self, event: str, name: str, index: int) -> dict[str, int]:
+        cell = self._read(name, {"$COUNTER_INDEX": index})
+        packets = cell["$COUNTER_SPEC_PKTS"]
+        size = cell["$COUNTER_SPEC_BYTES"] - FRAMING_BYTES * packets
+        return {f"{event}_packets": packets, f"{event}_bytes": size}
 
     def _write(
         self,
         table: str,
-        key: dict[str, int],
+        key: dict[str, Any],
         data: dict[str, Any],
         action: str | None,
         pipe: int | None,
+        count: int = 1,
     ) -> None:
         handle, target = self._tables.table_get(table), self._target(pipe)
-        argument = {bool: "bool_val", str: "str_val", int: "val"}
+        argument = {bool: "bool_val", str: "str_val", int: "val", float: "float_val"}
         fields = [client.DataTuple(k, **{argument[type(v)]: v}) for k, v in data.items()]
         content = handle.make_data(fields, action)
         if not key:
             handle.default_entry_set(target, content)
             return
-        key = self._queue_key(**key) if "qid" in key else key
-        write = handle.entry_add_or_mod if table in LINK_TABLES else handle.entry_mod
-        write(target, [_make_key(handle, key)], [content])
+        keys = [self._queue_key(**key) if "qid" in key else key]
+        keys += [{name: first + n for name, first in key.items()} for n in range(1, count)]
+        write = handle.entry_add_or_mod if table in (*LINK_TABLES, MIRRORS) else handle.entry_mod
+        for start in range(0, count, BATCH):
+            batch = [_make_key(handle, each) for each in keys[start : start + BATCH]]
+            write(target, batch, [content] * len(batch))
 
     def _queue_key(self, dev_port: int, qid: int) -> dict[str, int]:
         """Which queues a port has depends on how its group of four is divided."""
         port = self._read("tf1.tm.port.cfg", {"dev_port": dev_port})
-        if port["port_queues_count"] <= REDUNDANCY_BUFFER:
-            sys.exit(f"Port {dev_port} lacks its two queues. Add the port to the switch first.")
+        if port["port_queues_count"] < len(QUEUES):
+            sys.exit(f"Port {dev_port} lacks its three queues. Add the port to the switch first.")
         return {"pg_id": port["pg_id"], "pg_queue": port["egress_qid_queues"][qid]}
 
     def _read(self, name: str, key: dict[str, int], pipe: int | None = None) -> Any:
@@ -118,14 +156,14 @@ class Switch:
         return client.Target(self._device, ALL_PIPES if pipe is None else pipe)
 
 
-def _make_key(table: Any, key: dict[str, int]) -> Any:
+def _make_key(table: Any, key: dict[str, Any]) -> Any:
     return table.make_key([client.KeyTuple(name, value) for name, value in key.items()])
 
 
 def _read_settings(file: Path) -> Any:
     try:
         settings = json.loads(file.read_bytes())
-        if settings["format"] == FORMAT and settings["entries"]:
+        if settings["format"] in FORMATS and settings["entries"]:
             return settings
     except OSError as error:
         sys.exit(f"{file}: {error.strerror}.")

@@ -13,7 +13,7 @@ from frames import CODED_PORT, SIZE, others
 from ptf.base_tests import BaseTest
 from ptf.testutils import dp_poll, group, send_packet
 
-from burette.devices.p4.counters import CLASSES, packets_of
+from burette.devices.p4.counters import packets_of
 from burette.devices.p4.links import SwitchLink
 
 PATIENCE_S = 20.0
@@ -63,15 +63,15 @@ class TitratorTest(BaseTest):
             self.await_counts(name, redundancy=0)
             self.assert_passes(others(1), name)
             counters = self.client.counters()[name]
-            for kind in CLASSES:
-                for unit in ("packets", "bytes"):
-                    gone = sum(
-                        count
-                        for key, count in counters.items()
-                        if key.startswith((f"{kind}_forwarded", f"{kind}_dropped"))
-                        and key.endswith(unit)
-                    )
-                    self.assertEqual(gone, counters[f"{kind}_received_{unit}"])
+            for unit in ("packets", "bytes"):
+                # Stale spill is counted once for both of its classes.
+                for kinds in (("repair",), ("source", "other", "spill")):
+                    sums = Counter()
+                    for key, count in counters.items():
+                        kind, event, *_ = key.split("_")
+                        if kind in kinds and key.endswith(unit):
+                            sums[event] += count
+                    self.assertEqual(sums["forwarded"] + sums["dropped"], sums["received"])
         super().tearDown()
 
     def configure(self, name="down", **settings):
@@ -103,11 +103,12 @@ class TitratorTest(BaseTest):
         self.seen[name] += count
         return frames
 
-    def assert_out(self, frames, name="down", any_order=False):
+    def assert_out(self, frames, name="down", any_order=False, is_all=True):
         """These frames have left, byte for byte, and no others."""
         arrange = sorted if any_order else list
         self.assertEqual(arrange(self.take(len(frames), name)), arrange(frames))
-        self.assertEqual(packets_of(self.client.counters()[name], "forwarded"), self.seen[name])
+        if is_all:
+            self.assertEqual(packets_of(self.client.counters()[name], "forwarded"), self.seen[name])
 
     def assert_passes(self, frames, name="down"):
         self.send(frames, name)

@@ -25,7 +25,7 @@ def settings_for(links):
     """A stalled link admits a queue's worth of source and lets it by, and holds all repair."""
     converted = {}
     for name, link in links.items():
-        same = {field.name: getattr(link, field.name) for field in fields(TofinoLink)}
+        same = {f.name: getattr(link, f.name, f.default) for f in fields(TofinoLink)}
         ports = {key: DEVICE_PORTS[same[key]] for key in ("in_port", "out_port")}
         converted[name] = TofinoLink(
             **same | ports | {"queue_bytes": link.queue_bytes - HALF_A_PACKET}

@@ -1,8 +1,10 @@
 """`burette titrate`: a stand-alone titrator, as RTL in the host or on a card, or on a P4 switch."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,18 +13,21 @@ from rich.live import Live
 
 from burette.cli._log import unblock
 from burette.cli._service import service
-from burette.cli.options import JsonFlag, Overrides, ScenarioArgument, _CheckFlag
+from burette.cli.options import JsonFlag, Overrides, _CheckFlag
 from burette.cli.output import messages, results
 from burette.cli.signals import Stop
 from burette.devices.opennic import open_card
 from burette.errors import BuretteError
 from burette.reports.titrator import titrator_table
+from burette.settings.addresses import SocketAddress, socket_address
 from burette.settings.loading import load_rate, load_scenario
 from burette.settings.modes import Mode, Target, either, modes_on
 from burette.settings.scenario import Scenario
+from burette.testbed.chain import Counters
 from burette.testbed.titrator import titrate_between, titrator_configs, watch_card
 
 _IN_ORDER = "The options and the settings are in order."
+_METRICS_PORT = 9374
 
 
 def _pem_option(purpose: str) -> Any:
@@ -30,7 +35,13 @@ def _pem_option(purpose: str) -> Any:
 
 
 def titrate(
-    scenario: ScenarioArgument,
+    scenario: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[SCENARIO]",
+            help="A preset's name, such as geo-16, or a TOML file. Only --read-only needs none.",
+        ),
+    ] = None,
     interfaces: Annotated[
         tuple[str, str] | None,
         typer.Argument(
@@ -59,7 +70,7 @@ def titrate(
         typer.Option(
             case_sensitive=False,
             metavar="titrated|adaptive|plain",
-            help="Adaptive serves any traffic, needs only link.rate, and runs on the RTL. "
+            help="Adaptive serves any traffic, and needs only link.rate. "
             "Plain turns a card's titrators off.",
         ),
     ] = Mode.TITRATED,
@@ -85,94 +96,108 @@ def titrate(
     ] = False,
     as_json: JsonFlag = False,
     check: _CheckFlag = False,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Show all of a switch's links, and change nothing.")
+    ] = False,
+    metrics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="IP[:PORT]",
+            help=f"Serve Prometheus here. The port is {_METRICS_PORT} by default.",
+        ),
+    ] = None,
 ) -> None:
     """Titrate between two interfaces, on a card or on a switch, and show the counters.
 
     On a switch, edits to a scenario file apply at once.
     """
     targets = [bool(interfaces), card is not None, bool(switch or ports)]
-    if sum(targets) != 1 or bool(switch) != bool(ports) or (interfaces and once):
+    if read_only and not switch:
+        raise BuretteError("--read-only needs --switch.")
+    if sum(targets) != 1 or bool(switch) != bool(ports or read_only) or (interfaces and once):
         raise BuretteError(
             "Name either two interfaces, for the RTL, or --card, or --switch and --ports."
         )
+    if scenario is None and not read_only:
+        raise BuretteError("Name a scenario, such as geo-16. `burette presets` lists them.")
     modes = modes_on(Target.SWITCH if switch else Target.INTERFACES if interfaces else Target.CARD)
     if mode not in modes:
         raise BuretteError(f"This titrator's --mode is {either(modes)}.")
-    if not (switch and ports):
-        load = load_scenario if mode.titrates else load_rate
-        settings = load(scenario, overrides or ())
-        if check:
-            if mode.row.stages:
-                titrator_configs(settings, mode)
-            messages.print(_IN_ORDER)
-        elif interfaces:
+    exported = None
+    if metrics not in (None, "off"):
+        exported = socket_address("--metrics", str(metrics), _METRICS_PORT)
+        if once or not mode.row.stages:
+            raise BuretteError("--metrics needs a command that goes on: no --once or --mode plain.")
+
+    # These do nothing until they are read.
+    readings: Generator[Counters, None, None]
+    if switch:
+        from burette.cli import _titrate_switch
+        from burette.devices.p4.links import read_links
+
+        tls_files = tls_ca, tls_cert, tls_key
+        address = _titrate_switch.switch_address(switch, thrift, device_id, election_id, tls_files)
+        if read_only:
+            readings = _titrate_switch.look(address)
+        else:
+            links = partial(read_links, ports or (), str(scenario), overrides or (), mode)
+            links()
+            readings = _titrate_switch.control(address, links, replace)
+    else:
+        settings = (load_scenario if mode.titrates else load_rate)(str(scenario), overrides or ())
+        if check and mode.row.stages:
+            titrator_configs(settings, mode)
+        if interfaces:
             unblock("stdout", "stderr")
-            _show(
-                titrate_between(settings, mode, *interfaces, Stop().came, messages.print), as_json
-            )
-        elif card is not None:
-            _titrate_on_card(card, settings, mode, once, as_json)
-        return
-
-    # gRPC is slow to import, and other commands do not need it.
-    from burette.devices.p4.client import SwitchAddress, SwitchClient, tls_credentials
-    from burette.devices.p4.hold_queues import (
-        UnreachableError,
-        default_thrift_address,
-        split_address,
-    )
-    from burette.devices.p4.links import read_links
-    from burette.devices.p4.pipeline import compile_pipeline
-    from burette.devices.p4.watch import watch
-
-    if bool(tls_cert) != bool(tls_key) or (tls_cert and not tls_ca):
-        raise BuretteError("--tls-cert and --tls-key go together, and need --tls-ca.")
-    split_address(switch)
-    thrift = thrift or default_thrift_address(switch)
-    split_address(thrift)
-    tls = tls_credentials(tls_ca, tls_cert, tls_key) if tls_ca else None
-    address = SwitchAddress(switch, thrift, device_id, election_id, tls)
-    current_links = partial(read_links, ports, scenario, overrides or ())
-    links = current_links()
+            readings = _between(interfaces, settings, mode)
+        else:
+            readings = _on_card(str(card), settings, mode, once)
     if check:
         messages.print(_IN_ORDER)
-        return
-    pipeline = compile_pipeline()
-
-    stop = Stop()
-    with SwitchClient(address, pipeline, replace, in_a_hurry=stop.came) as client:
-        try:
-            client.apply(links)
-            if once:
-                _show([client.counters()], as_json)
-            else:
-                _show(watch(client, current_links, messages.print, stop.came), as_json)
-        except UnreachableError:
-            if stop.came():  # before the switch was set up
-                raise KeyboardInterrupt from None
-            raise
+    else:
+        _show(readings, once, as_json, exported)
 
 
-def _titrate_on_card(
-    address: str, scenario: Scenario, mode: Mode, once: bool, as_json: bool
-) -> None:
+def _between(
+    interfaces: tuple[str, str], scenario: Scenario, mode: Mode
+) -> Generator[Counters, None, None]:
+    yield from titrate_between(scenario, mode, *interfaces, Stop().came, messages.print)
+
+
+def _on_card(
+    address: str, scenario: Scenario, mode: Mode, once: bool
+) -> Generator[Counters, None, None]:
     stop = Stop()
     with open_card(address) as card:
         if not mode.row.stages:
             card.bypass()
         elif lost_frames := card.apply(titrator_configs(scenario, mode)):
             messages.print(f"The restart dropped up to {lost_frames:,} frames that were waiting.")
-        leaves = once or not mode.row.stages
-        _show([card.counters()] if leaves else watch_card(card, stop.came), as_json)
+        if once or not mode.row.stages:
+            yield card.counters()
+        else:
+            yield from watch_card(card, stop.came)
 
 
-def _show(readings: Iterable[Mapping[str, Mapping[str, int]]], as_json: bool) -> None:
-    if as_json:
-        for counters in readings:
+def _show(
+    readings: Generator[Counters, None, None],
+    once: bool,
+    as_json: bool,
+    exported: SocketAddress | None,
+) -> None:
+    metrics = None
+    if exported:
+        from burette.cli._titrator_metrics import TitratorMetrics  # slow to import
+
+        metrics = TitratorMetrics(exported)
+    with closing(readings), ExitStack() as stack:
+        live = None
+        for counters in islice(readings, 1 if once else None):
             service.alive()
-            print(json.dumps({"format": 1, "links": counters}), flush=True)
-    else:
-        with Live(console=results, auto_refresh=False) as live:
-            for counters in readings:
-                service.alive()
+            if metrics:
+                metrics.note(counters)
+            if as_json:
+                print(json.dumps({"format": 1, "links": counters}), flush=True)
+            else:
+                live = live or stack.enter_context(Live(console=results, auto_refresh=False))
                 live.update(titrator_table(counters), refresh=True)

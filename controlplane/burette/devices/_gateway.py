@@ -33,7 +33,10 @@ def titrator_config(scenario: GatewaySettings, direction: Direction) -> Titrator
 
 
 def adaptive_config(
-    scenario: GatewaySettings, direction: Direction, rate_bps: float | None = None
+    scenario: GatewaySettings,
+    direction: Direction,
+    rate_bps: float | None = None,
+    window_s: float | None = None,
 ) -> TitratorConfig:
     """Every size follows from the round trip and the rate, which by default is the direction's."""
     rate = rate_bps or direction.rate
@@ -45,7 +48,7 @@ def adaptive_config(
 
     residual_bytes = min(size(_RESIDUAL_S, 1), 3 * packet_bytes)
     level_bytes = residual_bytes + size(scenario.adaptive.buffer)
-    horizon_bytes = min(size(scenario._adaptive_window), _MOST_HORIZON_BYTES)
+    horizon_bytes = min(size(window_s or scenario._adaptive_window), _MOST_HORIZON_BYTES)
     window_s = 8 * horizon_bytes / rate
     return TitratorConfig(
         rate_bps=rate,

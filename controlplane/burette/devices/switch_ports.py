@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from burette.errors import BuretteError
-from burette.settings.loading import load_scenario
+from burette.settings.loading import load_rate, load_scenario
+from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 
 
@@ -25,9 +26,13 @@ class PortPair:
 
 
 def read_port_pairs(
-    specifications: Iterable[str], scenario: str, overrides: Sequence[str]
+    specifications: Iterable[str],
+    scenario: str,
+    overrides: Sequence[str],
+    mode: Mode = Mode.TITRATED,
 ) -> Iterator[PortPair]:
     """Each specification is WORLD:ISLAND, two port numbers, and =SCENARIO if it has its own."""
+    load = load_rate if mode.adapts else load_scenario
     used: set[int] = set()
     for text in specifications:
         match = re.fullmatch(r"([0-9]{1,9})\s*:\s*([0-9]{1,9})(?:\s*=\s*(.+))?", text.strip())
@@ -37,4 +42,4 @@ def read_port_pairs(
         if world == island or used & {world, island}:
             raise BuretteError(f"--ports {text} uses a port again. Give each link two of its own.")
         used |= {world, island}
-        yield PortPair(world, island, load_scenario(match[3] or scenario, overrides))
+        yield PortPair(world, island, load(match[3] or scenario, overrides))

@@ -7,6 +7,7 @@ from burette.settings.link import Direction
 from burette.settings.modes import Mode, Stage
 from burette.settings.scenario import Scenario
 from burette.settings.units import RATE, nanoseconds
+from burette.testbed._checks import uses_switch
 
 _FAR = 1.25
 
@@ -46,7 +47,10 @@ class Capacity:
 
 def rate_warnings(scenario: Scenario, mode: Mode) -> list[str]:
     """Only a gateway follows a trace or a schedule. Any other queue keeps to link.rate."""
-    is_pinned = mode.adapts and scenario.adaptive.rate == "pinned"
+    known = scenario.adaptive.rate  # a switch cannot find it
+    is_pinned = mode.adapts and (
+        known != "told" if uses_switch(scenario, mode) else known == "pinned"
+    )
     if not (mode.titrates or is_pinned or Stage.QDISC in mode.row.stages):
         return []
     warnings = []

@@ -83,7 +83,7 @@ class Mode(StrEnum):
             "The adaptive gateway, unencrypted, and with no header while the link is clean.",
             stages=(Stage.BARE_GATEWAY,),
             header_bytes=40,
-            targets=Target.TUNNEL | Target.INTERFACES | Target.CARD | Target.BOARD,
+            targets=~Target(0),
             cpu_cost=1.35,
             is_default=True,
         ),

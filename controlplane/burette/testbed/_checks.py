@@ -19,7 +19,7 @@ def host_mtu_bytes(mode: Mode, scenario: Scenario | None = None) -> int:
 
 
 def uses_switch(scenario: Scenario, mode: Mode) -> bool:
-    return mode.titrates and scenario.titrator.target == "bmv2"
+    return (mode.titrates or mode.adapts) and scenario.titrator.target == "bmv2"
 
 
 def uses_command(scenario: Scenario, mode: Mode) -> bool:

@@ -4,9 +4,9 @@ The box is BMv2, a qdisc, or a user's command.
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 from burette.devices.host import Host
 from burette.settings.modes import Mode, Stage
@@ -34,6 +34,14 @@ class Box(Protocol):
         """Why the run is invalid, from the frames sent to the box and received from it."""
 
 
+@runtime_checkable
+class ToldBox(Protocol):
+    """A box that can be told the link's rate as that changes."""
+
+    @property
+    def start_timetables(self) -> Callable[[int], None]: ...
+
+
 def path_to(box: Box, way: str) -> str:
     return f"{way}.to_{box.name}"
 
@@ -44,7 +52,7 @@ def add_box(stack: ExitStack, scenario: Scenario, mode: Mode) -> Box | None:
 
         interfaces = {way: (f"{way}-in", f"{way}-out") for way in scenario.directions}
         add_cables(interfaces)
-        return stack.enter_context(bmv2.titrating_switch(scenario, interfaces))
+        return stack.enter_context(bmv2.titrating_switch(scenario, interfaces, mode))
     if uses_command(scenario, mode):
         return stack.enter_context(running_commands(scenario))
     if Stage.QDISC in mode.row.stages:

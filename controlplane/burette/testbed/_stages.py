@@ -49,12 +49,12 @@ class SatelliteLeg:
             Stage.QDISC: self._elsewhere,
             Stage.ENCODER: self._coders,
             Stage.TITRATOR: self._elsewhere if has_switch else self._titrator,
-            Stage.BARE_GATEWAY: self._gateways,
+            Stage.BARE_GATEWAY: self._elsewhere if has_switch else self._gateways,
             Stage.SEALED_GATEWAY: self._gateways,
         }
         # First, since each way's receiver is half of the gateway that sends the other way.
         senders = {Stage.BARE_GATEWAY: self._bare_sender, Stage.SEALED_GATEWAY: self._sealed_sender}
-        for stage in senders.keys() & mode.row.stages:
+        for stage in () if has_switch else senders.keys() & mode.row.stages:
             for way in scenario.directions:
                 senders[stage](way)
                 self.inner_stages.append(f"{way}.titrator")

@@ -4,11 +4,12 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import ClassVar
 
 from pyroute2 import IPRoute
@@ -20,8 +21,10 @@ from burette.devices.p4.hold_queues import THRIFT_PORT
 from burette.devices.p4.links import links_of
 from burette.devices.p4.pipeline import COMPILER, compile_pipeline, require_tools
 from burette.errors import BuretteError
+from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import TIME
+from burette.testbed._telling import telling
 from burette.testbed.network import switch_off
 
 SWITCH = "simple_switch_grpc"
@@ -100,9 +103,12 @@ class TitratingSwitch:
 
     client: SwitchClient
     tolerance_s: float
+    start_timetables: Callable[[int], None] = lambda start_ns: None
+    _turn: Lock = field(default_factory=Lock)  # to use the client
 
     def counters(self) -> dict[str, dict[str, int]]:
-        return self.client.counters()
+        with self._turn:
+            return self.client.counters()
 
     def bottleneck(self) -> dict[str, int]:
         return {}
@@ -129,17 +135,27 @@ def falling_behind(
 
 @contextmanager
 def titrating_switch(
-    scenario: Scenario, interfaces: Mapping[str, tuple[str, str]]
+    scenario: Scenario, interfaces: Mapping[str, tuple[str, str]], mode: Mode = Mode.TITRATED
 ) -> Iterator[TitratingSwitch]:
     """`interfaces` gives each direction the one that frames come in on and the one they leave."""
     check_tools()
     names = [name for pair in interfaces.values() for name in pair]
     ports = {way: (names.index(a), names.index(b)) for way, (a, b) in interfaces.items()}
-    links = links_of(scenario, ports)
+    links = links_of(scenario, ports, mode)
     pipeline = compile_pipeline()
     with ExitStack() as stack:
         with real_time_priority():
             address = stack.enter_context(running_bmv2(dict(enumerate(names))))
         client = stack.enter_context(SwitchClient(address, pipeline))
         client.apply(links)
-        yield TitratingSwitch(client, scenario.host.tolerance)
+        turn = Lock()
+
+        def tell(rates_bps: Mapping[str, float]) -> None:
+            with turn:
+                client.apply(links_of(scenario, ports, mode, rates_bps))
+
+        def start_timetables(start_ns: int) -> None:
+            if mode.adapts and scenario.adaptive.rate == "told":
+                stack.enter_context(telling(scenario, start_ns, tell))
+
+        yield TitratingSwitch(client, scenario.host.tolerance, start_timetables, turn)

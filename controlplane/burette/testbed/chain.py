@@ -130,7 +130,10 @@ class Chain:
 
     def start_timetables(self, start_ns: int | None = None) -> None:
         """Until then, by default now, each link keeps its nominal settings."""
-        self._leg.start_timetables(time.monotonic_ns() if start_ns is None else start_ns)
+        start_ns = time.monotonic_ns() if start_ns is None else start_ns
+        self._leg.start_timetables(start_ns)
+        if isinstance(self._box, _detour.ToldBox):
+            self._box.start_timetables(start_ns)
 
     def counters(self) -> Counters:
         stages = {name: self.host.stage_counters(name) for name in self._stages}

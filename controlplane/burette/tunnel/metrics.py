@@ -1,18 +1,14 @@
 """A tunnel's status as Prometheus metrics."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-
-from prometheus_client import CollectorRegistry, start_http_server
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
+from collections.abc import Callable, Iterator, Sequence
 
 from burette.devices._counters import declarations
+from burette.devices._metrics import Sample, samples_of, serve
 from burette.settings.addresses import SocketAddress
 from burette.tunnel.end import Status
 
 
-def _samples(status: Status) -> Iterator[tuple[str, float, str, bool]]:
-    """Each one's name, value and meaning, and whether it can fall."""
+def _samples(status: Status) -> Iterator[Sample]:
     counters = dict(status["counters"])
     silence = declarations()["channel.silence_ns"].help
     levels = {
@@ -25,31 +21,12 @@ def _samples(status: Status) -> Iterator[tuple[str, float, str, bool]]:
         "silence_seconds": (counters.pop("channel.silence_ns") / 1e9, silence),
     }
     for name, (level, meaning) in levels.items():
-        yield name, level, meaning, True
-    for name, count in counters.items():
-        if declared := declarations().get(name):  # another tunnel may be of a later release
-            meaning = f"{declared.part.capitalize()}, in {declared.unit}: {declared.help}"
-            yield name, count, meaning, declared.can_fall
-
-
-class _StatusCollector(Collector):
-    def __init__(self, read: Callable[[], Sequence[Status]]) -> None:
-        self._read = read
-
-    def collect(self) -> Iterable[Metric]:
-        families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {}
-        for status in self._read():
-            for name, value, meaning, can_fall in _samples(status):
-                kind = GaugeMetricFamily if can_fall else CounterMetricFamily
-                family = kind(f"burette_{name.replace('.', '_')}", meaning, labels=["interface"])
-                families.setdefault(name, family).add_metric([status["interface"]], value)
-        return families.values()
+        yield Sample(name, level, meaning)
+    yield from samples_of(counters)
 
 
 def _serve(address: SocketAddress, read: Callable[[], Sequence[Status]]) -> None:
-    registry = CollectorRegistry()
-    registry.register(_StatusCollector(read))
-    start_http_server(address.port, str(address.ip), registry)
+    serve(address, "interface", lambda: {each["interface"]: _samples(each) for each in read()})
 
 
 def serve_metrics(address: SocketAddress, read: Callable[[], Status]) -> None:

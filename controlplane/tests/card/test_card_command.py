@@ -3,10 +3,12 @@
 import errno
 import json
 import os
+import socket
 import subprocess
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from support import BURETTE, stop_insistently
@@ -111,6 +113,24 @@ def test_card_goes_on_titrating_after_the_command_is_stopped(mock):
             stop_insistently(process.pid)
     assert process.returncode == 0
     assert mock.get("plugin", "titrate") == 1
+
+
+def test_prometheus_gets_the_cards_counters(mock, burette):
+    mock.set("up", source_forwarded=(4500 << 64) + 3)
+    command = ["titrate", "geo-16", "--card", mock.folder, "--json", "--metrics"]
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert f"No metrics on {address}" in burette(*command, address).stderr
+        assert "no --once" in burette(*command, address, "--once").stderr
+        assert mock.get("plugin", "titrate") == 0
+    with subprocess.Popen([BURETTE, *command, address], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            page = urlopen(f"http://{address}/metrics").read().decode()
+        finally:
+            stop_insistently(process.pid)
+    assert 'burette_titrator_source_forwarded_bytes_total{link="up"} 4500.0' in page
+    assert 'burette_titrator_up{link="down"} 1.0' in page
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,12 @@ def test_an_adaptive_titrator_meters_traffic_that_is_not_coded():
     assert counters["other_forwarded_packets"] == 100
 
 
+def test_prometheus_gets_the_counters_of_a_titrator_between_interfaces():
+    frames = [(NO_OFFLOAD, bytes(ETHERNET / IP(**ADDRESSES) / UDP(dport=9)))] * 3
+    page = run_isolated(partial(wired.titrator_metrics, frames))
+    assert 'burette_titrator_other_received_packets_total{link="down"} 3.0' in page
+
+
 @pytest.mark.parametrize(
     ("interfaces", "message"),
     [

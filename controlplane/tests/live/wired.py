@@ -7,9 +7,10 @@ import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from urllib.request import urlopen
 
 from pyroute2 import IPRoute
-from support import BURETTE, TOLERANT, stop_insistently
+from support import BURETTE, TOLERANT, stop_insistently, wait_until
 
 from burette.settings.loading import load_scenario
 from burette.testbed.network import HOST_INTERFACE, ISLAND, WORLD, host_pair
@@ -124,6 +125,20 @@ def raw_frames(command, options, frames, expected, _):
     with between_hosts(command, *options) as (network, summary):
         arrived = exchange(network, frames, expected)
     return arrived, summary
+
+
+def titrator_metrics(frames, _):
+    with IPRoute() as routes:
+        routes.link("set", ifname="lo", state="up")
+    with between_hosts("titrate", "--metrics=127.0.0.1") as (network, _):
+        exchange(network, frames, len(frames))
+        counted = f'burette_ports_sent_frames_total{{link="down"}} {len(frames)}.0'
+        wait_until(lambda: counted in _scrape(), 30)
+        return _scrape()
+
+
+def _scrape():
+    return urlopen("http://127.0.0.1:9374/metrics").read().decode()
 
 
 def into_a_narrow_port(frames, expected, _):

@@ -29,6 +29,21 @@ def test_a_link_that_drops_nothing_gets_no_repair():
     assert run.repair_ratio == 0
 
 
+def test_adaptive_mode_queues_in_the_switch_and_follows_a_rate_that_it_is_told(tmp_path):
+    scenario = tmp_path / "falling.toml"
+    scenario.write_text(
+        'base = "geo-16"\nadaptive.rate = "told"\n'
+        'link = {rate = "8 Mb/s", queue = "60 kB", schedule = [{at = "0 s", rate = "2 Mb/s"}]}\n'
+    )
+    settings = [*BRIEF, "traffic.duration=4s", "traffic.warmup=1s", "host.tolerance=10s"]
+    run = run_experiment(load_scenario(scenario, settings), Mode.ADAPTIVE)
+    assert (run.faults, run.warnings, run.repair_ratio) == ([], [], 0)
+    assert run.counters["down.titrator"]["expressed_packets"] > 0
+    assert run.goodput_bps > 0
+    # The modem would overflow if the switch kept to 8 Mb/s.
+    assert run.counters["down.link"]["dropped_overflow_packets"] == 0
+
+
 def test_a_run_in_which_bmv2_is_late_is_invalid():
     run = run_experiment(load_scenario("meo-320", [*BRIEF, "host.tolerance=1us"]), Mode.TITRATED)
     assert not run.valid

@@ -7,6 +7,10 @@ import pytest
 from burette.devices.p4.hold_queues import default_thrift_address, split_address
 from burette.devices.p4.links import read_links
 from burette.errors import BuretteError
+from burette.settings.loading import load_scenario
+from burette.settings.modes import Mode
+from burette.settings.timetable import Timetable
+from burette.testbed._telling import rate_at
 from burette.testbed.bmv2 import check_tools, falling_behind
 
 
@@ -23,6 +27,25 @@ def test_each_link_and_direction_gets_its_own_settings():
         "7:4 down": (7, 4, 8_000_000, 3, 600_000),
         "7:4 up": (4, 7, 2_000_000, 3, 900_000),
     }
+
+
+def test_adaptive_mode_needs_only_a_rate_and_keeps_the_express_lane_inside_the_modem(tmp_path):
+    (scenario := tmp_path / "rate.toml").write_text('link.rate = "16 Mb/s"\n')
+    link = read_links(["1:2"], str(scenario), [], Mode.ADAPTIVE)["1:2 down"]
+    # 2,000 bytes in each millisecond: 10 of residual queue, 20 of express lane, a window of 250.
+    assert (link.residual_bytes, link.levels.express_bytes) == (20_000, 60_000)
+    assert (link.window_us, link.levels.mark_bytes - link.levels.spill_bytes) == (250_000, 125_000)
+    small = read_links(["1:2"], str(scenario), ["link.queue=10 kB"], Mode.ADAPTIVE)["1:2 down"]
+    assert (small.residual_bytes, small.levels.express_bytes) == (3000, 6000)
+
+
+@pytest.mark.parametrize(
+    ("offset_s", "rate_bps"), [(0, 5e6), (0.999, 5e6), (1, 1e3), (2, 100e9), (3.5, 5e6)]
+)
+def test_a_switch_is_told_the_rate_of_the_moment(offset_s, rate_bps):
+    nominal = load_scenario("geo-16").link.nominal
+    steps = [(n * 10**9, nominal._replace(rate=rate)) for n, rate in enumerate((5e6, 0, None))]
+    assert rate_at(Timetable(steps, 3 * 10**9), round(offset_s * 1e9)) == rate_bps
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from burette.devices.tofino.links import read_links
 from burette.devices.tofino.schema import check_entries
 from burette.devices.tofino.settings import Entry, settings_of
 from burette.errors import BuretteError
+from burette.settings.modes import Mode
 
 FIT = [sys.executable, ROOT / "tools/fit_tofino.py"]
 
@@ -45,6 +47,79 @@ def test_a_scenario_sets_each_direction_at_its_own_ports(burette):
         assert repair["pool_max_cells"] == pytest.approx(kbps * 125 * timeout_s / 80, abs=1)
     pipes = {e["key"]["dev_port"]: e["pipe"] for e in entries if "qid" in e["key"]}
     assert pipes == {4: 0, 132: 1}
+
+
+def pairs(count):
+    return [f"{n}:{128 + n}" for n in range(count)]
+
+
+def memory_of(count, *overrides, mode=Mode.TITRATED):
+    """For each egress pool, its size and its queues' limits, by queue id."""
+    entries = settings_of(read_links(pairs(count), "geo-16", overrides, mode)).entries
+    sizes = {e.key["pool"]: e.data["size_cells"] for e in entries if e.table.endswith("pool.cfg")}
+    assert sizes.pop("IG_APP_POOL_0") > sum(sizes.values())
+    assert sum(sizes.values()) <= 266_240 - 46_080 - 12_288 - 4096 - 8192 - 1460
+    limits = {pool: defaultdict(list) for pool in sizes}
+    for entry in (e for e in entries if e.table.endswith("queue.buffer")):
+        limits[entry.data["pool_id"]][entry.key["qid"]].append(entry.data["pool_max_cells"])
+    return [(sizes[pool], limits[pool]) for pool in sorted(sizes)]
+
+
+@pytest.mark.parametrize(("count", "overrides"), [(3, []), (30, []), (64, ["link.queue=50 kB"])])
+def test_held_repair_has_its_own_pool_and_no_pool_can_run_out(count, overrides):
+    (source_cells, source), (held_cells, held), _ = memory_of(count, *overrides)
+    assert (list(source), list(held)) == ([0], [1])
+    assert (source_cells, held_cells) == (sum(source[0]), sum(held[1]))
+    assert min(source[0]) * 80 >= 2 * (50_000 if overrides else 120_000)
+    assert min(held[1]) * 80 >= 15_000
+
+
+def test_adaptive_links_share_memory_only_for_their_bursts():
+    overrides = ["link.up.rate=2 Mb/s", "adaptive.buffer=55 ms"]
+    (express_cells, express), _, (cells, absorbers) = memory_of(64, *overrides, mode=Mode.ADAPTIVE)
+    assert express_cells == sum(express[2])
+    assert 64 * 0.055 * 18e6 / 8 / 80 < cells < sum(absorbers[0])
+
+
+@pytest.mark.parametrize(
+    ("count", "mode", "key"), [(31, "titrated", "link.queue"), (32, "adaptive", "adaptive.buffer")]
+)
+def test_links_that_the_memory_cannot_hold_are_refused(count, mode, key):
+    with pytest.raises(BuretteError, match=rf"has 15\.53 MB for them. Lower {key}"):
+        memory_of(count, mode=Mode(mode))
+
+
+@pytest.mark.parametrize("residual_bytes", [1500, 10_000, 65_535, 65_536, 66_000, 100_000])
+def test_the_burst_outlives_the_drivers_rounding(residual_bytes):
+    link = read_links(["0:1"], "geo-16", [f"titrator.residual={residual_bytes} B"])["0:1 down"]
+    exponent = min(link.burst_bytes.bit_length() - 4, 12)
+    kept_bytes = (link.burst_bytes >> exponent & 15) << exponent
+    assert kept_bytes >= max(1523, 0.88 * min(residual_bytes, 65_536))
+
+
+def test_adaptive_mode_has_three_priorities_filters_and_reports(burette):
+    command = [
+        "tofino",
+        "geo-16",
+        "--ports",
+        "4:132",
+        "--ports",
+        "8:12=meo-32",
+        "--mode",
+        "adaptive",
+    ]
+    entries = json.loads(burette(*command).stdout)["entries"]
+    queues = [data_of(entries, "queue.sched_cfg", dev_port=132, qid=q) for q in (2, 0, 1)]
+    assert [queue["max_priority"] for queue in queues] == ["HIGH", "4", "LOW"]
+    fading = data_of(entries, "use.flows", **{"$LPF_INDEX": 0})
+    assert fading["$LPF_SPEC_DECAY_TIME_CONSTANT_NS"] == 2e8
+    for in_port, out_port, sends, recirculation in ((4, 132, 0, 68), (132, 4, 1, 196)):
+        link = data_of(entries, "Ingress.links", in_port=in_port)
+        # 2,000 bytes in each millisecond: 2 of residual queue, 90 of buffer and 200 of window.
+        assert (link["subscribers_send"], link["spill_bytes"]) == (sends, 584_000)
+        gate = data_of(entries, "Egress.links", out_port=out_port)
+        mirror = data_of(entries, "mirror.cfg", **{"$sid": gate["session"]})
+        assert (gate["in_port"], mirror["$ucast_egress_port"]) == (in_port, recirculation)
 
 
 @pytest.mark.parametrize("rate_bps", [100_000, 999_999, 1_907_000, 16_000_000, 321_654_987])
@@ -139,10 +214,10 @@ def test_a_file_that_describes_no_tables_is_named(description, content):
         check_entries([GOOD], description)
 
 
-def test_a_seventh_stage_fails():
-    check_fit({"stages": 6})
-    with pytest.raises(BuretteError, match="takes 7 stages"):
-        check_fit({"stages": 7})
+def test_a_stage_more_than_the_chip_has_fails():
+    check_fit({"stages": 12})
+    with pytest.raises(BuretteError, match="takes 13 stages"):
+        check_fit({"stages": 13})
 
 
 def test_a_compiler_that_loses_the_parsers_conditions_fails(tmp_path, monkeypatch):
@@ -167,5 +242,5 @@ def test_the_program_fits_and_its_tables_take_the_entries():
     except BuretteError as error:
         pytest.skip(str(error))
     report = subprocess.check_output(FIT, text=True)
-    assert "stateful ALUs    2 of 48" in report
-    assert "384 entries for 64 links match" in report
+    assert "titrated: the program's 384 entries for 64 links match" in report
+    assert "adaptive: the program's 262 entries for 64 links match" in report

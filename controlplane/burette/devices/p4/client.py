@@ -1,51 +1,24 @@
 """Keeps a switch titrating, over P4Runtime. The switch needs no client in order to forward."""
 
 import asyncio
-import logging
 import ssl
-from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import finsy
-from finsy.gnmiclient import GNMIClientError
-from finsy.proto import p4r
 
-from burette.devices.p4.counters import ARRAY, cells_of, name_counters
-from burette.devices.p4.hold_queues import UnreachableError, set_queues
-from burette.devices.p4.links import TABLE, SwitchLink
+from burette.devices.p4._session import PIPELINE_NAME, Session
+from burette.devices.p4._session import SwitchAddress as SwitchAddress
+from burette.devices.p4.counters import _wanted_cells, name_counters
+from burette.devices.p4.hold_queues import UnreachableError, _ports_of, set_queues
+from burette.devices.p4.links import TABLE, SwitchLink, _pair_name, _ports_in, _settings_in
 from burette.devices.p4.pipeline import Pipeline
 from burette.errors import BuretteError
 
 _T = TypeVar("_T")
-_TIMEOUT_S = 20.0
-_HURRIED_TIMEOUT_S = 1.0
-_PIPELINE_NAME = "burette"
-
-
-class _FinsyLog(logging.Handler):
-    """Keeps finsy's tracebacks off the screen. Some of its failures are told nowhere else."""
-
-    failure: BaseException | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.exc_info:
-            self.failure = record.exc_info[1]
-
-
-_finsy_log = _FinsyLog()
-logging.getLogger("finsy").addHandler(_finsy_log)
-
-
-@dataclass(frozen=True)
-class SwitchAddress:
-    p4runtime: str
-    thrift: str
-    device_id: int = 0
-    election_id: int = 10
-    tls: finsy.GRPCCredentialsTLS | None = None
+_VISIT_S = 3.0  # a controller that has left again by then was only visiting
 
 
 def tls_credentials(ca: Path, cert: Path | None, key: Path | None) -> finsy.GRPCCredentialsTLS:
@@ -69,11 +42,8 @@ async def _read(switch: finsy.Switch, wanted: list[_T]) -> list[_T]:
     return [entity async for entity in read(wanted)]
 
 
-class SwitchClient:
-    """Every call first restores the pipeline and the settings, if the switch has lost them.
-
-    A call raises UnreachableError while the switch is away, and may be tried again.
-    """
+class SwitchClient(Session):
+    """Every call first restores the pipeline and the settings, if the switch has lost them."""
 
     def __init__(
         self,
@@ -81,14 +51,11 @@ class SwitchClient:
         pipeline: Pipeline,
         replace: bool = False,
         in_a_hurry: Callable[[], bool] = lambda: False,
+        notify: Callable[[str], None] = lambda line: None,
     ) -> None:
-        """`replace` lets the first connection overwrite a pipeline that is not Burette's.
-
-        Once `in_a_hurry` holds, a switch that is slow to answer soon counts as unreachable.
-        """
-        self._in_a_hurry = in_a_hurry
-        self._address = address
-        self._replace = replace
+        """`replace` lets the first connection overwrite a pipeline that is not Burette's."""
+        super().__init__(address, in_a_hurry)
+        self._replace, self._notify = replace, notify
         self._options = finsy.SwitchOptions(
             p4info=pipeline.p4info,
             p4blob=pipeline.program,
@@ -96,8 +63,6 @@ class SwitchClient:
             initial_election_id=address.election_id,
             channel_credentials=address.tls,
         )
-        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        self._connection = AsyncExitStack()
         self._switch: finsy.Switch | None = None
         self.links: dict[str, SwitchLink] = {}
         self._applied = False
@@ -118,52 +83,15 @@ class SwitchClient:
         # The switch may have restarted since the last call, and be back already.
         return self._run(self._read_counters())
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._disconnect()
-        self._runner.close()
-
-    def _run(self, work: Coroutine[Any, Any, _T]) -> _T:
-        _finsy_log.failure = None
-        try:
-            return self._runner.run(self._in_time(work))
-        except (finsy.P4ClientError, GNMIClientError, TimeoutError, BuretteError) as error:
-            failure: BaseException | None = error
-        except asyncio.CancelledError:
-            # When one of its tasks fails, finsy cancels every call. Ctrl-C comes another way.
-            failure = _finsy_log.failure
-        self._disconnect()
-        raise self._explain(failure)
-
-    async def _in_time(self, work: Coroutine[Any, Any, _T]) -> _T:
-        async with asyncio.timeout(_TIMEOUT_S) as limit:
-            impatience = asyncio.create_task(self._cut_short(limit))
-            try:
-                return await work
-            finally:
-                impatience.cancel()
-
-    async def _cut_short(self, limit: asyncio.Timeout) -> None:
-        while not limit.expired():
-            await asyncio.sleep(_HURRIED_TIMEOUT_S)
-            if self._in_a_hurry() and not limit.expired():
-                limit.reschedule(0)
-
     def _disconnect(self) -> None:
         self._switch = None
-        self._runner.run(self._connection.aclose())
+        super()._disconnect()
 
     async def _read_counters(self) -> dict[str, dict[str, int]]:
         switch = await self._restore()
-        wanted = [
-            finsy.P4CounterEntry(ARRAY, index=index)
-            for link in self.links.values()
-            for index in cells_of(link.in_port).values()
-        ]
+        wanted = _wanted_cells(link.in_port for link in self.links.values())
         cells = {cell.index or 0: cell for cell in await _read(switch, wanted)}
-        self._check_standing(switch)
+        await self._check_standing(switch)
         return {name: name_counters(link.in_port, cells) for name, link in self.links.items()}
 
     async def _restore(self) -> finsy.Switch:
@@ -174,36 +102,33 @@ class SwitchClient:
             switch = finsy.Switch("switch", self._address.p4runtime, self._options)
             self._switch = await self._connection.enter_async_context(switch)
             self._replace = self._applied = False
-        self._check_standing(self._switch)
+        await self._check_standing(self._switch)
+        present = {
+            entry["in_port"]: entry
+            for entry in await _read(self._switch, [finsy.P4TableEntry(TABLE)])
+        }
+        if self._applied and not self._are_ours(present):
+            self._notify("Another client has changed the switch's links. Restoring them.")
+            self._applied = False
         if not self._applied:
-            # Rates first: repair in a loop with no rate would spin as fast as BMv2 can go.
+            self._warn(present)
+            # Rates first: a packet in a loop with no rate would spin as fast as BMv2 can go.
             set_queues(self._address.thrift, self.links.values())
-            await self._write_entries(self._switch)
+            await self._write(self._switch, present)
             self._applied = True
         return self._switch
 
     async def _refuse_foreign_pipeline(self) -> None:
-        """Asks without standing for election, which would unseat the pipeline's own controller."""
-        address = self._address
-        request = p4r.GetForwardingPipelineConfigRequest(
-            device_id=address.device_id,
-            response_type=p4r.GetForwardingPipelineConfigRequest.P4INFO_AND_COOKIE,
-        )
-        async with finsy.P4Client(address.p4runtime, address.tls) as client:
-            try:
-                config = (await client.request(request)).config
-            except finsy.P4ClientError as error:
-                if error.is_pipeline_missing:
-                    return
-                raise
-        name = config.p4info.pkg_info.name
-        if config.p4info.ByteSize() and name != _PIPELINE_NAME:
-            raise BuretteError(
-                f"{address.p4runtime}: the switch runs another pipeline ({name or 'unnamed'}). "
-                "Add --replace to overwrite it."
-            )
+        async with self._onlooker() as onlooker:
+            p4info = await self._running_pipeline(onlooker)
+        if p4info and p4info.pkg_info.name != PIPELINE_NAME:
+            raise BuretteError(f"{self._foreign(p4info)} Add --replace to overwrite it.")
 
-    def _check_standing(self, switch: finsy.Switch) -> None:
+    async def _check_standing(self, switch: finsy.Switch) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_VISIT_S):
+                while self._applied and switch.is_up and not switch.is_primary:
+                    await asyncio.sleep(0.05)
         if not switch.is_up:
             raise self._unreachable("the connection was lost")
         if not switch.is_primary:
@@ -212,39 +137,33 @@ class SwitchClient:
                 f"{switch.primary_id}. Stop it, or add --election-id {switch.primary_id + 1}."
             )
 
-    async def _write_entries(self, switch: finsy.Switch) -> None:
-        entries = await _read(switch, [finsy.P4TableEntry(TABLE)])
-        present = {entry["in_port"]: entry for entry in entries}
+    def _are_ours(self, present: Mapping[int, finsy.P4TableEntry]) -> bool:
+        ours = {link.in_port: _settings_in(link.entry()) for link in self.links.values()}
+        return ours == {port: _settings_in(entry) for port, entry in present.items()}
+
+    def _warn(self, present: Mapping[int, finsy.P4TableEntry]) -> None:
+        ways = {(link.in_port, link.out_port) for link in self.links.values()}
+        removed = (entry for entry in present.values() if _ports_in(entry) not in ways)
+        for name in sorted({_pair_name(entry)[0] for entry in removed}):
+            self._notify(f"Removing link {name}, which --ports does not name.")
+        known = _ports_of(self._address.thrift)
+        for port in sorted({port for way in ways for port in way} - known):
+            self._notify(
+                f"The switch has no port {port}, so its link carries nothing. "
+                f"Its ports are: {', '.join(map(str, sorted(known))) or 'none'}."
+            )
+
+    async def _write(self, switch: finsy.Switch, present: dict[int, finsy.P4TableEntry]) -> None:
+        """In such an order that no entry names a group that is not there."""
+        links = self.links.values()
+        groups = {g.multicast_group_id: g for link in links for g in link._groups()}
+        made = {
+            g.multicast_group_id: g for g in await _read(switch, [finsy.P4MulticastGroupEntry()])
+        }
         # finsy spells insert, modify and delete as +, ~ and -.
+        await switch.write([+group for number, group in groups.items() if number not in made])
         updates = [
-            ~link.entry() if present.pop(link.in_port, None) else +link.entry()
-            for link in self.links.values()
+            ~link.entry() if present.pop(link.in_port, None) else +link.entry() for link in links
         ]
         await switch.write([updates, [-entry for entry in present.values()]])
-
-    def _explain(self, error: BaseException | None) -> BuretteError:
-        if isinstance(error, BuretteError):
-            return error
-        if isinstance(error, TimeoutError):
-            return self._unreachable(f"no answer in {_TIMEOUT_S:g} s")
-        if not isinstance(error, finsy.P4ClientError):
-            return self._unreachable("the connection was lost")
-        codes = finsy.GRPCStatusCode
-        if error.code in (codes.UNAVAILABLE, codes.DEADLINE_EXCEEDED, codes.CANCELLED):
-            # gRPC ends a long chain of causes with the one that matters.
-            return self._unreachable(error.message.rpartition(": ")[2].strip(". "))
-        if error.is_pipeline_missing:
-            return self._unreachable("it has restarted")
-        cause = next((detail.message for detail in error.details.values()), error.message)
-        return BuretteError(
-            f"{self._address.p4runtime}: the switch refused a request "
-            f"({error.code.name}: {' '.join(cause.split())}). "
-            f"Check that it is BMv2, that its device id is {self._address.device_id}, "
-            "and that no other controller has taken over."
-        )
-
-    def _unreachable(self, cause: str) -> UnreachableError:
-        return UnreachableError(
-            f"{self._address.p4runtime}: cannot reach the switch ({cause}). "
-            "Check that it runs, and that the address and the --tls options match its own."
-        )
+        await switch.write([-group for number, group in made.items() if number not in groups])

@@ -1,8 +1,10 @@
-"""The one step that P4Runtime cannot do: BMv2 takes queue rates and depths only over Thrift."""
+"""What P4Runtime cannot do: BMv2 takes queue rates, and tells of its ports, only over Thrift."""
 
 import io
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 import thriftpy2
@@ -20,10 +22,12 @@ service SimpleSwitch {
   i32 set_egress_queue_depth(1: i32 port, 2: i32 packets);
   i32 set_egress_queue_rate(1: i32 port, 2: i64 packets_per_second);
 }
+struct Port { 1: i32 number }
+service Standard { list<Port> bm_dev_mgr_show_ports() }
 """
-_SERVICE = thriftpy2.load_fp(io.StringIO(_CALLS), "bmv2_thrift").SimpleSwitch
+_THRIFT = thriftpy2.load_fp(io.StringIO(_CALLS), "bmv2_thrift")
+_SERVICES = {"simple_switch": _THRIFT.SimpleSwitch, "standard": _THRIFT.Standard}
 _BINARY = TBinaryProtocolFactory()  # type: ignore[no-untyped-call]
-_PROTOCOL = TMultiplexedProtocolFactory(_BINARY, "simple_switch")
 _TIMEOUT_MS = 5000
 
 # BMv2 counts nothing that it drops at a full queue, so the pipeline's own byte limits come first.
@@ -49,24 +53,35 @@ def default_thrift_address(p4runtime_address: str) -> str:
 
 
 def set_queues(address: str, links: Iterable[SwitchLink]) -> None:
+    with _calling(address, "simple_switch") as switch:
+        for link in links:
+            for hold_port, pps in link._hold_rates().items():
+                switch.set_egress_queue_rate(hold_port, pps)
+                switch.set_egress_queue_depth(hold_port, _DEPTH_PACKETS)
+            switch.set_egress_queue_depth(link.out_port, _DEPTH_PACKETS)
+
+
+def _ports_of(address: str) -> set[int]:
+    with _calling(address, "standard") as switch:
+        return {port.number for port in switch.bm_dev_mgr_show_ports()}
+
+
+@contextmanager
+def _calling(address: str, service: str) -> Iterator[Any]:
     host, port = split_address(address)
     try:
         with client_context(
-            _SERVICE,
+            _SERVICES[service],
             host,
             port,
-            proto_factory=_PROTOCOL,
+            proto_factory=TMultiplexedProtocolFactory(_BINARY, service),
             socket_family=socket.AF_INET6 if ":" in host else socket.AF_INET,
             socket_timeout=_TIMEOUT_MS,
             connect_timeout=_TIMEOUT_MS,
         ) as switch:
-            for link in links:
-                for hold_port in link.hold_ports.values():
-                    switch.set_egress_queue_rate(hold_port, link.loop_pps)
-                    switch.set_egress_queue_depth(hold_port, _DEPTH_PACKETS)
-                switch.set_egress_queue_depth(link.out_port, _DEPTH_PACKETS)
+            yield switch
     except (TException, OSError):
         raise UnreachableError(
-            f"{address}: no BMv2 Thrift server answers, and repair cannot be held without it. "
+            f"{address}: no BMv2 Thrift server answers, and packets cannot be held without it. "
             "Give --thrift the switch's --thrift-port, on a BMv2 built with Thrift."
         ) from None

@@ -17,26 +17,43 @@ def watch(
     stops_within: Callable[[float], bool],
 ) -> Iterator[dict[str, dict[str, int]]]:
     """Yields counters until it is stopped. Fails only if someone else takes the switch."""
-    complaint, away = "", False
-    while True:
+    complaint = ""
+
+    def read() -> dict[str, dict[str, int]]:
+        nonlocal complaint
         try:
             links, complaint = current_links(), ""
         except BuretteError as error:
             if str(error) != complaint:
                 notify(f"{error} The switch keeps its settings.")
             links, complaint = client.links, str(error)
+        if links != client.links:
+            client.apply(links)
+            notify("The new settings apply.")
+        return client.counters()
+
+    return _readings(
+        read, notify, stops_within, "The switch is back, with its pipeline and settings."
+    )
+
+
+def _readings(
+    read: Callable[[], dict[str, dict[str, int]]],
+    notify: Callable[[str], None],
+    stops_within: Callable[[float], bool],
+    when_back: str,
+) -> Iterator[dict[str, dict[str, int]]]:
+    away = False
+    while True:
         try:
-            if links != client.links:
-                client.apply(links)
-                notify("The new settings apply.")
-            counters = client.counters()
+            counters = read()
         except UnreachableError as error:
             if not (away or stops_within(0)):
                 notify(f"{error} Trying again.")
             away = True
         else:
             if away:
-                notify("The switch is back, with its pipeline and settings.")
+                notify(when_back)
             away = False
             yield counters
         if stops_within(_INTERVAL_S):

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from burette.errors import BuretteError
 
-MOST_STAGES = 6
+MOST_STAGES = 12
 MAKERS = "https://github.com/p4lang/open-p4studio"
 
 # Only a warning, but the program would take every frame for a tagged IPv4 one.

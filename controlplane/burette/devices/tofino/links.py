@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from burette.devices._gateway import adaptive_config
+from burette.devices._switch_levels import Levels
 from burette.devices.switch_ports import read_port_pairs
 from burette.errors import BuretteError
 from burette.settings.limits import MTU_BYTES
+from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import RATE, SIZE
 
@@ -17,10 +20,13 @@ FRAMING_BYTES = 18  # the Ethernet header and checksum, which meter and shaper a
 BRIDGE_BYTES = 5  # bridge_h in p4src/tna/types.p4
 
 _LEAST_RATE_BPS = 100_000
-_MOST_QUEUE_BYTES = 5_000_000  # at worst, two thirds of the traffic manager's shared pool
+_MOST_QUEUE_BYTES = 5_000_000
 _MOST_OVERHEAD_BYTES = FRAMING_BYTES + 255
-_MOST_BURST_BYTES = 15 << 15
-# The shaper's rate is rounded down to ten bits, and at low rates to a step of about 4 kb/s.
+# The driver keeps four bits of a burst, and wraps one of 65,536 or more. It must hold a full frame.
+_LEAST_BURST_BYTES, _MOST_BURST_BYTES = 13 << 7, 15 << 12
+# A filter keeps its time in 28 bits of a clock of up to 1.22 GHz.
+_MOST_WINDOW_S = 0.2
+# The shaper's rate is rounded to ten bits, and at low rates to a step of about 4 kb/s.
 _SHAPER_PRECISION, _SHAPER_STEP_KBPS = 1 / 512, 4
 
 
@@ -38,6 +44,11 @@ class TofinoLink:
     redundancy_bytes: int
     margin: int
     timeout_us: int
+    subscribers_send: bool = False
+    # All 0 under the published rule.
+    standing_bytes: int = 0  # the queue that one heavy flow keeps
+    window_us: int = 0
+    levels: Levels = field(default_factory=Levels)
 
     def __post_init__(self) -> None:
         for port in (self.in_port, self.out_port):
@@ -61,11 +72,13 @@ class TofinoLink:
     @property
     def burst_bytes(self) -> int:
         """What the shaper lets ahead waits in the modem, and is the residual queue."""
-        return min(self.residual_bytes, _MOST_BURST_BYTES)
+        return min(max(self.residual_bytes, _LEAST_BURST_BYTES), _MOST_BURST_BYTES)
 
     @property
     def shock_absorber_cells(self) -> int:
         """Enough for all that the meter admits, even if each frame just spills into a new cell."""
+        if self.levels.spill_bytes:  # adaptive mode has no meter, and counts cells itself
+            return _cells(self.queue_bytes)
         return _cells(2 * (self.queue_bytes + MTU_BYTES))
 
     @property
@@ -75,15 +88,19 @@ class TofinoLink:
 
 def link_of(scenario: Scenario, way: str, in_port: int, out_port: int) -> TofinoLink:
     direction = scenario.directions[way]
-    timeout_s = scenario.repair_timeout(direction)
     scenario.shock_absorber_bytes(direction)  # refuses a residual queue that leaves none
-    prefix = f"{scenario.name}: Tofino needs link{'.up' if way == 'up' else ''}"
-    if direction.rate < _LEAST_RATE_BPS:
-        raise BuretteError(f"{prefix}.rate to be at least {RATE.format(_LEAST_RATE_BPS)}.")
     if direction.queue > _MOST_QUEUE_BYTES:
-        raise BuretteError(f"{prefix}.queue to be at most {SIZE.format(_MOST_QUEUE_BYTES)}.")
+        raise _needs(scenario, way, f"queue to be at most {SIZE.format(_MOST_QUEUE_BYTES)}")
+    return _link(scenario, way, in_port, out_port)
+
+
+def _link(scenario: Scenario, way: str, in_port: int, out_port: int) -> TofinoLink:
+    direction = scenario.directions[way]
+    timeout_s = scenario.repair_timeout(direction)
+    if direction.rate < _LEAST_RATE_BPS:
+        raise _needs(scenario, way, f"rate to be at least {RATE.format(_LEAST_RATE_BPS)}")
     if direction.overhead > _MOST_OVERHEAD_BYTES:
-        raise BuretteError(f"{prefix}.overhead to be at most {_MOST_OVERHEAD_BYTES} B.")
+        raise _needs(scenario, way, f"overhead to be at most {_MOST_OVERHEAD_BYTES} B")
     # Repair behind more than this is sure to go stale, and would only take up the shaper's time.
     useful_bytes = max(round(direction.rate / 8 * timeout_s), scenario.titrator.residual)
     return TofinoLink(
@@ -97,17 +114,46 @@ def link_of(scenario: Scenario, way: str, in_port: int, out_port: int) -> Tofino
         redundancy_bytes=min(scenario.titrator.redundancy, useful_bytes, _MOST_QUEUE_BYTES),
         margin=scenario.titrator.margin,
         timeout_us=round(timeout_s * 1e6),
+        subscribers_send=way == "up",
+    )
+
+
+def _needs(scenario: Scenario, way: str, what: str) -> BuretteError:
+    return BuretteError(f"{scenario.name}: Tofino needs link{'.up' * (way == 'up')}.{what}.")
+
+
+def _adaptive_link(
+    scenario: Scenario, way: str, ports: tuple[int, int], window_s: float
+) -> TofinoLink:
+    config = adaptive_config(scenario, scenario.directions[way], window_s=window_s)
+    return replace(
+        _link(scenario, way, *ports),
+        queue_bytes=config.shock_absorber_bytes,
+        residual_bytes=config.residual_bytes,
+        redundancy_bytes=config.redundancy_bytes,
+        timeout_us=config.timeout_ns // 1000,
+        standing_bytes=config.burst_level_bytes,
+        window_us=round(window_s * 1e6),
+        levels=Levels.of(config),
     )
 
 
 def read_links(
-    specifications: Sequence[str], scenario: str, overrides: Sequence[str]
+    specifications: Sequence[str],
+    scenario: str,
+    overrides: Sequence[str],
+    mode: Mode = Mode.TITRATED,
 ) -> dict[str, TofinoLink]:
     if len(specifications) > MOST_LINKS:
         raise BuretteError(f"Tofino has room for {MOST_LINKS} links, not {len(specifications)}.")
+    pairs = list(read_port_pairs(specifications, scenario, overrides, mode))
+    # The links share the filters, and so one window.
+    window_s = min(max((p.scenario._adaptive_window for p in pairs), default=0), _MOST_WINDOW_S)
     return {
-        pair.name(way): link_of(pair.scenario, way, *ports)
-        for pair in read_port_pairs(specifications, scenario, overrides)
+        pair.name(way): _adaptive_link(pair.scenario, way, ports, window_s)
+        if mode.adapts
+        else link_of(pair.scenario, way, *ports)
+        for pair in pairs
         for way, ports in pair.ways.items()
     }
 

@@ -16,14 +16,14 @@ _QUEUE_KEY = {"pg_id": 0, "pg_queue": 0}
 
 
 def check_entries(entries: Sequence[Entry], description: Path) -> int:
-    """Checks the program's entries or the traffic manager's, whichever the file describes.
+    """Checks the entries that the file describes: the program's, or some of the driver's.
 
     Returns how many those are.
     """
     try:
         tables = {table["name"]: table for table in json.loads(description.read_bytes())["tables"]}
-        fixed = any(name.startswith(FIXED_PREFIX) for name in tables)
-        described = [entry for entry in entries if entry.table.startswith(FIXED_PREFIX) == fixed]
+        families = {_family(name) for name in tables}
+        described = [entry for entry in entries if _family(entry.table) in families]
         fault = next(_faults(described, tables), None)
     except (ValueError, LookupError, TypeError, AttributeError):
         raise BuretteError(
@@ -33,6 +33,10 @@ def check_entries(entries: Sequence[Entry], description: Path) -> int:
     if fault:
         raise BuretteError(f"{description} does not match the settings: {fault}.")
     return len(described)
+
+
+def _family(table: str) -> str:
+    return next((start for start in (FIXED_PREFIX, "$mirror") if table.startswith(start)), "")
 
 
 def _faults(entries: Sequence[Entry], tables: Mapping[str, _Node]) -> Iterator[str]:
@@ -46,20 +50,21 @@ def _faults(entries: Sequence[Entry], tables: Mapping[str, _Node]) -> Iterator[s
 
 
 def _entry_faults(entry: Entry, table: _Node) -> Iterator[str]:
-    key = _QUEUE_KEY if entry.table.startswith(QUEUE_PREFIX) else entry.key
+    key: Mapping[str, int | str] = _QUEUE_KEY if entry.table.startswith(QUEUE_PREFIX) else entry.key
     yield from (
         f"matches {f['name']} inexactly" for f in table["key"] if f["match_type"] != "Exact"
     )
     yield from _field_faults(key, table["key"])
-    if key.get("$METER_INDEX", 0) >= table["size"]:
-        yield f"has no index {key['$METER_INDEX']}"
+    for index in (int(key[name]) + entry.count - 1 for name in key if name.endswith("_INDEX")):
+        if index >= table["size"]:
+            yield f"has no index {index}"
     actions = {action["name"]: action["data"] for action in table.get("action_specs", [])}
     if entry.action not in (actions or [None]):
         yield f"has no action {entry.action}"
     yield from _field_faults(entry.data, [*table["data"], *actions.get(entry.action, [])])
 
 
-def _field_faults(values: Mapping[str, int | str], declared: Iterable[_Node]) -> Iterator[str]:
+def _field_faults(values: Mapping[str, float | str], declared: Iterable[_Node]) -> Iterator[str]:
     # Some fields are wrapped in a "singleton", with their flags outside it.
     fields = {f["name"]: f for f in ({**each, **each.get("singleton", {})} for each in declared)}
     for name, value in values.items():
@@ -72,10 +77,12 @@ def _field_faults(values: Mapping[str, int | str], declared: Iterable[_Node]) ->
     )
 
 
-def _fits(value: int | str, kind: _Node) -> bool:
+def _fits(value: float | str, kind: _Node) -> bool:
     if kind["type"] == "string":
         return value in kind["choices"]
     if kind["type"] == "bool":
         return isinstance(value, bool)
+    if kind["type"] == "float":
+        return isinstance(value, float)
     bits = kind["width"] if kind["type"] == "bytes" else int(kind["type"].removeprefix("uint"))
     return type(value) is int and 0 <= value < 1 << bits

@@ -1,0 +1,74 @@
+// Counts what each flow, subscriber and link has used lately, in low-pass filters: each adds its
+// input to a sum that fades. All of a pipe's links share the tables.
+//
+// A packet meets a filter once, before its lane is chosen. So it only reads what the express lane
+// has carried, and its report adds to that.
+#ifndef BURETTE_FLOW_METER_P4
+#define BURETTE_FLOW_METER_P4
+
+#include "types.p4"
+
+// controlplane/burette/devices/tofino/settings.py sets up this many filters.
+typedef bit<14> flow_index_t;
+typedef bit<13> subscriber_index_t;
+const bit<32> FLOW_SLOTS = 1 << 14;
+const bit<32> SUBSCRIBER_SLOTS = 1 << 13;
+
+struct top_t {
+    bytes_t use;
+    ticks_t period;
+}
+
+control MeterUse(in packet_t hdr, in ingress_t meta, inout usage_t usage) {
+    Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) flows;
+    Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) twins;
+    Lpf<bytes_t, subscriber_index_t>(SUBSCRIBER_SLOTS) subscribers;
+    Lpf<bytes_t, subscriber_index_t>(SUBSCRIBER_SLOTS) subscribers_express;
+    Lpf<bytes_t, PortId_t>(PORTS) links;
+    Lpf<bytes_t, PortId_t>(PORTS) links_express;
+
+    // Two different CRCs, or flows that met in one table would meet in both.
+    Hash<flow_index_t>(HashAlgorithm_t.CRC32) flow_hash;
+    Hash<flow_index_t>(HashAlgorithm_t.CRC16) twin_hash;
+    Hash<subscriber_index_t>(HashAlgorithm_t.CRC32) source_hash;
+    Hash<subscriber_index_t>(HashAlgorithm_t.CRC32) destination_hash;
+
+    subscriber_index_t subscriber;
+    bytes_t twin;
+    ticks_t period;
+
+    // The most that one of a subscriber's flows has used in this period of 67 ms.
+    Register<top_t, subscriber_index_t>(SUBSCRIBER_SLOTS, {0, 0}) tops;
+    RegisterAction<top_t, subscriber_index_t, bytes_t>(tops) raise_top = {
+        void apply(inout top_t top, out bytes_t use) {
+            if (top.period != period || usage.flow > top.use) {
+                top.use = usage.flow;
+            }
+            top.period = period;
+            use = top.use;
+        }
+    };
+
+    apply {
+        if (meta.subscribers_send == 1) {
+            subscriber = source_hash.get({meta.in_port, meta.flow.source});
+        } else {
+            subscriber = destination_hash.get({meta.in_port, meta.flow.destination});
+        }
+        usage.link_express = links_express.execute(meta.express_bytes, meta.in_port);
+        usage.subscriber_express = subscribers_express.execute(meta.express_bytes, subscriber);
+        if (!hdr.report.isValid()) {
+            period = hdr.bridge.arrival >> 10;
+            usage.flow = flows.execute((bytes_t)meta.traits.bytes,
+                                       flow_hash.get({meta.in_port, meta.flow}));
+            twin = twins.execute((bytes_t)meta.traits.bytes,
+                                 twin_hash.get({meta.in_port, meta.flow}));
+            usage.link = links.execute((bytes_t)meta.traits.bytes, meta.in_port);
+            usage.subscriber = subscribers.execute((bytes_t)meta.traits.bytes, subscriber);
+            usage.flow = min(usage.flow, twin);
+            usage.top_flow = raise_top.execute(subscriber);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,53 @@
+// Gives an arriving packet its lane. Under the published rule the modem is the shock absorber, so
+// all but repair goes straight there, as in the express lane.
+#ifndef BURETTE_CHOOSE_LANE_P4
+#define BURETTE_CHOOSE_LANE_P4
+
+#include "../shared/mark.p4"
+#include "flow_meter.p4"
+#include "link_queue.p4"
+
+// The lower half of a link's strain does not count, so that a burst of slow start is none.
+const bit<64> LEAST_STRAIN = 128;
+
+// A slot that another link's flow noted may point anywhere.
+#define WAITS(slot) (slot.note - 1 - meta.absorber.released_bytes < meta.absorber.held_bytes)
+
+control ChooseLane(inout headers_t hdr, inout metadata_t meta) {
+    apply {
+        if (meta.class == class_t.REPAIR) {
+            meta.lane = lane_t.REDUNDANCY;
+        } else if (meta.adaptive.absorber_bytes == 0) {
+            meta.lane = lane_t.EXPRESS;
+        } else {
+            flow_t flow = {0, 0, 0, 0, 0, 0};
+            traits_t traits = {0, 0, 0};
+            choice_t choice = {0, 0, lane_t.ABSORBER, 0};
+            slots_t slots;
+            usage_t usage;
+            FindFlow.apply(hdr, flow);
+            FindTraits.apply(hdr, traits);
+            ReadUse.apply(flow, meta, slots, usage);
+            bytes_t flow_bytes = usage.flow;
+
+            bit<64> held_bytes = meta.absorber.held_bytes;
+            bit<64> strained_bytes = held_bytes * (slots.link.note |-| LEAST_STRAIN) >> 4;
+            queues_t queues = {(bytes_t)(held_bytes + strained_bytes), bytes_in(meta.backlog)};
+            Triage.apply(meta.class, traits, meta.adaptive.levels, usage, queues, choice);
+
+            bool waits = WAITS(slots.flow) && WAITS(slots.twin);
+            if (choice.is_light == 1 && !(choice.keeps_order == 1 && waits)) {
+                meta.lane = lane_t.EXPRESS;
+            } else {
+                meta.lane = choice.lane;
+                meta.marks = choice.marks;
+            }
+            AddUse.apply(meta, flow_bytes, slots);
+            if (meta.marks == 1) {
+                Mark.apply(hdr);
+            }
+        }
+    }
+}
+
+#endif
