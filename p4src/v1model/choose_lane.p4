@@ -10,9 +10,6 @@
 // The lower half of a link's strain does not count, so that a burst of slow start is none.
 const bit<64> LEAST_STRAIN = 128;
 
-// A slot that another link's flow noted may point anywhere.
-#define WAITS(slot) (slot.note - 1 - meta.absorber.released_bytes < meta.absorber.held_bytes)
-
 control ChooseLane(inout headers_t hdr, inout metadata_t meta) {
     apply {
         if (meta.class == class_t.REPAIR) {
@@ -25,24 +22,26 @@ control ChooseLane(inout headers_t hdr, inout metadata_t meta) {
             choice_t choice = {0, 0, lane_t.ABSORBER, 0};
             slots_t slots;
             usage_t usage;
+            bit<64> strain;
             FindFlow.apply(hdr, flow);
             FindTraits.apply(hdr, traits);
-            ReadUse.apply(flow, meta, slots, usage);
-            bytes_t flow_bytes = usage.flow;
+            MeterUse.apply(flow, meta, slots, usage, strain);
 
-            bit<64> held_bytes = meta.absorber.held_bytes;
-            bit<64> strained_bytes = held_bytes * (slots.link.note |-| LEAST_STRAIN) >> 4;
-            queues_t queues = {(bytes_t)(held_bytes + strained_bytes), bytes_in(meta.backlog)};
+            queues_t queues = {(bytes_t)meta.absorber.held_bytes, bytes_in(meta.backlog)};
+            if (strain > LEAST_STRAIN) {
+                queues.absorber = queues.absorber
+                                  + (queues.absorber * (bytes_t)(strain - LEAST_STRAIN) >> 4);
+            }
             Triage.apply(meta.class, traits, meta.adaptive.levels, usage, queues, choice);
 
-            bool waits = WAITS(slots.flow) && WAITS(slots.twin);
-            if (choice.is_light == 1 && !(choice.keeps_order == 1 && waits)) {
+            if (choice.is_light == 1 &&
+                !(choice.keeps_order == 1 && flow_waits(meta.absorber, slots))) {
                 meta.lane = lane_t.EXPRESS;
             } else {
                 meta.lane = choice.lane;
                 meta.marks = choice.marks;
             }
-            AddUse.apply(meta, flow_bytes, slots);
+            MeterLane.apply(meta, slots);
             if (meta.marks == 1) {
                 Mark.apply(hdr);
             }

@@ -43,36 +43,46 @@ control AwaitTurn(inout metadata_t meta) {
 }
 
 control BookSlots(inout metadata_t meta) {
-    register<bit<64>>(LINKS * 2) free_at_ns;
+    register<bit<104>>(LINKS * 2) free_at_ns;
 
     apply {
-        bit<1> is_second = (bit<1>)(meta.lines_passed != 0);
-        bit<32> line = (bit<32>)(meta.in_port ++ is_second);
-        meta.hold_port = is_second == 1 ? meta.adaptive.second_line : meta.adaptive.first_line;
-        meta.lines_passed = 1 + (bit<8>)is_second;
+        bit<32> line = (bit<32>)meta.in_port;
+        if (meta.lines_passed == 0) {
+            meta.hold_port = meta.adaptive.first_line;
+            meta.lines_passed = 1;
+        } else {
+            meta.hold_port = meta.adaptive.second_line;
+            meta.lines_passed = LINES;
+            line = line + LINKS;
+        }
 
-        bit<64> now_ns = (bit<64>)meta.now_us * 1000;
-        bit<64> booked_ns;
-        free_at_ns.read(booked_ns, line);
-        booked_ns = booked_ns |-| now_ns;
-
-        // It should come back when the modem is down to half of the residual queue. These are in
-        // nanobits, so that nothing need be divided by the rate.
-        bit<64> ahead_bytes = meta.place_bytes + (bit<64>)meta.size_bytes
-                              |-| meta.absorber.released_bytes;
+        // It should come back when the modem is down to half of the residual queue. The gap until
+        // then, from the end of what is booked, is in nanobits, so that nothing need be divided.
+        bit<104> now_ns = (bit<104>)meta.now_us * 1000;
         bit<104> rate_bps = (bit<104>)meta.link.rate_bps;
-        bit<104> gap = (bit<104>)meta.backlog * 1000 + (bit<104>)ahead_bytes * 8_000_000_000
-                       |-| (bit<104>)meta.link.residual_bytes * 4_000_000_000
-                           + (bit<104>)booked_ns * rate_bps;
-        bit<104> slot = (bit<104>)meta.adaptive.slot_ns * rate_bps;
+        bit<64> end_bytes = meta.place_bytes + (bit<64>)meta.size_bytes;
+        bit<104> ahead = (bit<104>)(end_bytes |-| meta.absorber.released_bytes) * 8_000_000_000
+                         + (bit<104>)meta.backlog * 1000;
+        bit<104> gap;
+        free_at_ns.read(gap, line);
+        gap = ahead |-| ((bit<104>)meta.link.residual_bytes * 4_000_000_000
+                         + (gap |-| now_ns) * rate_bps);
 
         // The greatest power of two that fits. The next packet books the rest.
-#define FIT(n) (bit<3>)(bit<1>)(gap >= slot * (n) && meta.adaptive.most_slots >= (n))
-        meta.doublings = FIT(2) + FIT(4) + FIT(8) + FIT(16) + FIT(32) + FIT(64);
-#undef FIT
-        booked_ns = booked_ns + ((bit<64>)meta.adaptive.slot_ns << meta.doublings);
-        free_at_ns.write(line, now_ns + booked_ns);
-        meta.due_us = meta.now_us + (time_us_t)(booked_ns * 1049 >> 20);
+#define IF_THERE_FIT(slots, more)                                              \
+        if (meta.adaptive.most_slots >= slots &&                               \
+            gap >= (bit<104>)meta.adaptive.slot_ns * rate_bps * slots) {       \
+            meta.doublings = meta.doublings + 1;                               \
+            more                                                               \
+        }
+        IF_THERE_FIT(2, IF_THERE_FIT(4, IF_THERE_FIT(8,
+            IF_THERE_FIT(16, IF_THERE_FIT(32, IF_THERE_FIT(64, ))))))
+
+        bit<104> end_ns;
+        free_at_ns.read(end_ns, line);
+        end_ns = now_ns + (end_ns |-| now_ns) + ((bit<104>)meta.adaptive.slot_ns << meta.doublings);
+        free_at_ns.write(line, end_ns);
+        meta.due_us = meta.now_us + (time_us_t)((end_ns - now_ns) * 1049 >> 20);
     }
 }
 

@@ -34,7 +34,8 @@ class AMarkChangesOnlyItsFieldAndTheChecksum(AdaptiveTest):
         self.send(first := packets(1))
         self.set_levels(spill_bytes=1)
         headers = [(ecn, with_checksum(ecn, checksum)) for ecn in (1, 2) for checksum in (0, 1, 2)]
-        headers += [(CONGESTED, {}), (1 | 10 << 2, {"options": [IPOption_NOP()] * 4})]
+        plain = {"src": IPV4.src, "dst": IPV4.dst}
+        headers += [(CONGESTED, plain), (1 | 10 << 2, plain | {"options": [IPOption_NOP()] * 4})]
         sent = [frame(b"", ip=IP(**fields, tos=tos)) for tos, fields in headers]
         marked = [frame(b"", ip=IP(**fields, tos=tos | CONGESTED)) for tos, fields in headers]
         for tc, frames in ((0x29, sent), (0x2B, marked)):

@@ -26,8 +26,11 @@ class PacketsOfAnySizeLeaveInOrderAtTheLinkRate(AdaptiveTest):
 class TheShockAbsorberMakesWayForWhatWentFirst(AdaptiveTest):
     def runTest(self):
         rate = BYTES_A_SECOND // 2
-        self.configure(rate_bps=8 * rate)
         heavy = packets(20, size=1500)
+        # BMv2 is slow to make its first copies, which would keep the calls waiting.
+        self.send(heavy)
+        self.drain()
+        self.configure(rate_bps=8 * rate)
         calls = packets(10, port=2, tos=46 << 2)
         self.set_levels(express_bytes=15 * SIZE, budget_bytes=40 * SIZE)
         start = time.monotonic()

@@ -83,12 +83,13 @@ class LastingSpillShortensEveryonesQueue(SharingTest):
 @bmv2_only
 class SpillLeavesOnlyAfterTheShockAbsorber(SharingTest):
     def runTest(self):
-        self.start()
-        self.assert_lanes(heavy := packets(6), spilled=2)
-        self.assert_lanes(late := packets(1, to=3))
-        self.configure(rate_bps=100 * SIZE * 8, queue_bytes=20 * SIZE)
-        self.assert_out(heavy[:4] + late, any_order=True, is_all=False)
-        self.assert_out(heavy[4:], any_order=True)
+        self.fill_modem()
+        self.set_levels(spill_bytes=1)
+        room_bytes = 2 * SIZE + 500  # for the spill alone
+        self.configure(queue_bytes=room_bytes, residual_bytes=room_bytes)
+        self.assert_lanes(frames := packets(1) + packets(1, size=100), spilled=1)
+        self.assert_held(1)
+        self.assertEqual(self.drain(), frames)
 
 
 @bmv2_only

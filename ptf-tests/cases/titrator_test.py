@@ -103,12 +103,11 @@ class TitratorTest(BaseTest):
         self.seen[name] += count
         return frames
 
-    def assert_out(self, frames, name="down", any_order=False, is_all=True):
+    def assert_out(self, frames, name="down", any_order=False):
         """These frames have left, byte for byte, and no others."""
         arrange = sorted if any_order else list
         self.assertEqual(arrange(self.take(len(frames), name)), arrange(frames))
-        if is_all:
-            self.assertEqual(packets_of(self.client.counters()[name], "forwarded"), self.seen[name])
+        self.assertEqual(packets_of(self.client.counters()[name], "forwarded"), self.seen[name])
 
     def assert_passes(self, frames, name="down"):
         self.send(frames, name)

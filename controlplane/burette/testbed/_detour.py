@@ -4,7 +4,7 @@ The box is BMv2, a qdisc, or a user's command.
 """
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -38,8 +38,7 @@ class Box(Protocol):
 class ToldBox(Protocol):
     """A box that can be told the link's rate as that changes."""
 
-    @property
-    def start_timetables(self) -> Callable[[int], None]: ...
+    def start_timetables(self, start_ns: int) -> None: ...
 
 
 def path_to(box: Box, way: str) -> str:

@@ -103,8 +103,14 @@ class TitratingSwitch:
 
     client: SwitchClient
     tolerance_s: float
-    start_timetables: Callable[[int], None] = lambda start_ns: None
+    _follow: Callable[[int], None] = lambda start_ns: None
     _turn: Lock = field(default_factory=Lock)  # to use the client
+    _warm_up: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def start_timetables(self, start_ns: int) -> None:
+        """What was late until now does not count: BMv2 is slow while its pool of packets grows."""
+        self._warm_up.update(self.counters())
+        self._follow(start_ns)
 
     def counters(self) -> dict[str, dict[str, int]]:
         with self._turn:
@@ -118,16 +124,25 @@ class TitratingSwitch:
         return [
             f"{name}.titrator: BMv2 fell behind, and {fault}"
             for name, counters in self.counters().items()
-            for fault in falling_behind(counters, sent[name], received[name], self.tolerance_s)
+            for fault in falling_behind(
+                counters, sent[name], received[name], self.tolerance_s, self._warm_up.get(name)
+            )
         ]
 
 
 def falling_behind(
-    counters: Mapping[str, int], sent: int, received: int, tolerance_s: float
+    counters: Mapping[str, int],
+    sent: int,
+    received: int,
+    tolerance_s: float,
+    warm_up: Mapping[str, int] | None = None,
 ) -> Iterator[str]:
     forwarded, late = packets_of(counters, "forwarded"), packets_of(counters, "late")
     if lost := max(sent - packets_of(counters, "received"), 0) + max(forwarded - received, 0):
         yield f"lost {lost:,} of {sent:,} frames"
+    if warm_up:
+        forwarded -= packets_of(warm_up, "forwarded")
+        late -= packets_of(warm_up, "late")
     if late > _LATE_SHARE * forwarded:
         limit = TIME.format(tolerance_s)
         yield f"{late / forwarded:.1%} of frames reached the link over {limit} late"
@@ -154,8 +169,8 @@ def titrating_switch(
             with turn:
                 client.apply(links_of(scenario, ports, mode, rates_bps))
 
-        def start_timetables(start_ns: int) -> None:
+        def follow(start_ns: int) -> None:
             if mode.adapts and scenario.adaptive.rate == "told":
                 stack.enter_context(telling(scenario, start_ns, tell))
 
-        yield TitratingSwitch(client, scenario.host.tolerance, start_timetables, turn)
+        yield TitratingSwitch(client, scenario.host.tolerance, follow, turn)

@@ -94,6 +94,13 @@ def test_frames_lost_or_late_in_the_switch_are_faults(sent, received, late, comp
     assert list(falling_behind(counters, sent, received, 0.005)) == complaints
 
 
+def test_frames_that_were_late_in_the_warm_up_are_no_fault():
+    warm_up = Counter(other_forwarded_packets=500, other_late_packets=100)
+    for late, complaints in ((105, 0), (106, 1)):
+        counters = Counter(other_forwarded_packets=1000, other_late_packets=late)
+        assert len(list(falling_behind(counters, 0, 1000, 0.005, warm_up))) == complaints
+
+
 def test_missing_tools_are_named_with_where_to_get_them(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BuretteError, match=r"p4c-bm2-ss and simple_switch_grpc .* https://"):

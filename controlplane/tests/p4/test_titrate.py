@@ -156,13 +156,13 @@ def test_a_switch_goes_between_modes_and_programs(switch, tmp_path):
     async def count_groups(switch):
         return len([group async for group in switch.read(finsy.P4MulticastGroupEntry())])
 
-    # At 16 Mb/s a packet takes 2, 4 or 8 slots, on two lines in each direction.
-    for mode, groups in (("adaptive", 12), ("titrated", 0), ("adaptive", 12)):
+    # At 16 Mb/s a packet takes one slot, or a group of 2 or 4, on two lines in each direction.
+    for mode, groups in (("adaptive", 8), ("titrated", 0), ("adaptive", 8)):
         assert once("--mode", mode).returncode == 0
         assert with_controller(count_groups) == groups
     load_foreign_pipeline(tmp_path)
     assert once("--mode", "adaptive", "--replace").returncode == 0
-    assert with_controller(count_groups) == 12
+    assert with_controller(count_groups) == 8
 
 
 def test_prometheus_gets_each_links_counters(switch):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import finsy
 
 # Even the smallest packet takes a slot, and each slot costs BMv2 time.
-_SLOTS_A_SECOND = 4000
+_SLOTS_A_SECOND = 2500
 _MOST_DOUBLINGS = 5  # a thirty-second of a full packet is less than a TCP ACK
 
 
