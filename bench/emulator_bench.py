@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import page
-from emulator import memory, speed, traces
+from emulator import memory, speed, tcp, traces
 from page import Options, Skipped, Table
 
 from burette.testbed.namespaces import leave_host_network
@@ -22,6 +22,12 @@ def speed_table(options: Options) -> Table:
     return Table(speed.HEADINGS, rows, incomplete=next(filter(None, reasons.values()), chosen))
 
 
+def tcp_table(_options: Options) -> Table:
+    page.require("iperf3")
+    _enter_private_network()
+    return Table(tcp.HEADINGS, tcp.rows(), "medians of three runs")
+
+
 def memory_table(options: Options) -> Table:
     _enter_private_network()
     return Table(memory.HEADINGS, memory.rows(options.soak_seconds))
@@ -34,7 +40,7 @@ def traces_table(options: Options) -> Table:
     return Table(traces.HEADINGS, traces.rows(options.trace, options.live))
 
 
-SECTIONS = {"speed": speed_table, "memory": memory_table, "traces": traces_table}
+SECTIONS = {"speed": speed_table, "tcp": tcp_table, "memory": memory_table, "traces": traces_table}
 
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)

@@ -1,4 +1,4 @@
-"""The tunnel beside tinyfecVPN, in one run: its throughput, delay, repair and restarts."""
+"""The tunnel beside wireguard-go and tinyfecVPN, in one run: its throughput, delay, repair and restarts."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -106,6 +106,30 @@ def tinyfec(mode: int, network: Network, code: Code, stack: ExitStack) -> list[i
             time.sleep(0.1)
             with suppress(OSError):
                 greeter.sendto(b"hello", (WORLD_INSIDE, 9))
+    return pids
+
+
+def wireguard(network: Network, _code: Code, stack: ExitStack) -> list[int]:
+    """With the longest packets that IPv4 allows it."""
+
+    def call(command: str, text: str = "") -> str:
+        return subprocess.check_output(command.split(), input=text, text=True).strip()
+
+    secrets, pids = [call("wg genkey") for _ in range(2)], []
+    ends = ((network.world, WORLD_INSIDE, ISLAND), (network.island, ISLAND_INSIDE, WORLD))
+    for number, (namespace, inside, peer) in enumerate(ends):
+        name = f"wg{os.getpid()}-{number}"  # its control socket is in the machine's own folder
+        control = Path(f"/var/run/wireguard/{name}.sock")
+        stack.callback(control.unlink, missing_ok=True)
+        pids.append(start(stack, namespace, f"wireguard-go --foreground {name}").pid)
+        time.sleep(0.5)
+        settings = f"peer {call('wg pubkey', secrets[1 - number])} allowed-ips 0.0.0.0/0"
+        settings += f" endpoint {peer.address}:7373"
+        call(f"wg set {name} listen-port 7373 private-key /dev/stdin {settings}", secrets[number])
+        with namespace.entered(), IPRoute() as kernel:
+            index = socket.if_nametoindex(name)
+            kernel.addr("add", index=index, address=inside, prefixlen=30)
+            kernel.link("set", index=index, mtu=1440, state="up")
     return pids
 
 
@@ -240,6 +264,36 @@ def throughput(options: Options) -> Table:
     return Table(headings, rows(), f"{note}; {rival_version()}")
 
 
+def beside_wireguard(options: Options) -> Table:
+    prepare("iperf3", "wireguard-go", "wg")
+
+    def row(offloads: bool) -> Row:
+        tunnels = (partial(burette, "adaptive"), wireguard)
+        turns = [
+            [one_flow(each, None, offloads, options.seconds) for each in tunnels] for _ in range(3)
+        ]
+        ours, theirs = (
+            Speed(*(statistics.median(values) for values in zip(*map(astuple, runs), strict=True)))
+            for runs in zip(*turns, strict=True)
+        )
+        ratios = (ours.gbps / theirs.gbps, ours.gbps_per_core / theirs.gbps_per_core)
+        return [
+            "on" if offloads else "off",
+            *ours.cells,
+            *theirs.cells,
+            *(f"{n:.2f}" for n in ratios),
+        ]
+
+    headings = ["UDP offloads", "`adaptive`, Gb/s", "for each core", "wireguard-go, Gb/s"]
+    headings += ["for each core", "ratio", "ratio for each core"]
+    version = subprocess.getoutput("wireguard-go --version").splitlines()[0]
+    return Table(
+        headings,
+        map(row, (True, False)),
+        f"medians of three runs of {options.seconds} s; {version}",
+    )
+
+
 def datagrams(_options: Options) -> Table:
     prepare("tinyvpn")
     lossy = partial(emulated, "link.delay=5 ms", f"link.loss={LOSS}", "link.up.loss=0%")
@@ -289,7 +343,12 @@ def restarts(_options: Options) -> Table:
     return Table(["killed", *killed], [["seconds until traffic flows both ways", *cells]])
 
 
-SECTIONS = {"throughput": throughput, "datagrams": datagrams, "restarts": restarts}
+SECTIONS = {
+    "wireguard": beside_wireguard,
+    "throughput": throughput,
+    "datagrams": datagrams,
+    "restarts": restarts,
+}
 
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)

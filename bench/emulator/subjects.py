@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,8 +46,12 @@ class Running:
     processes: Sequence[int] = ()  # none, for what runs in the kernel
 
     def cpu_s(self) -> float:
-        tasks = (task for pid in self.processes for task in Path(f"/proc/{pid}/task").iterdir())
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+        return cpu_seconds(self.processes)
+
+
+def cpu_seconds(processes: Sequence[int]) -> float:
+    tasks = (task for pid in processes for task in Path(f"/proc/{pid}/task").iterdir())
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
 @contextmanager
@@ -83,14 +87,20 @@ def tbf(link: Link, burst_s: float) -> Iterator[Running]:
 
 @contextmanager
 def burette(link: Link, real_time: bool = True, settings: Sequence[str] = ()) -> Iterator[Running]:
+    with cabled_hosts() as load, emulating(link, real_time, settings) as processes:
+        yield Running(load, processes)
+
+
+def emulating(
+    link: Link, real_time: bool = True, settings: Sequence[str] = ()
+) -> AbstractContextManager[list[int]]:
     command = [
         *([] if real_time else ["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice"]),
         *(str(Path(sys.executable).with_name("burette")), "emulate", "geo-16"),
         *(WORLD.interface, ISLAND.interface),
         *(f"--set={setting}" for setting in (*link.settings, *settings)),
     ]
-    with cabled_hosts() as load, _started(command, "The link is up") as processes:
-        yield Running(load, processes)
+    return _started(command, "The link is up")
 
 
 def why_no_mahimahi() -> str | None:

@@ -89,6 +89,7 @@
   X(silence_ns, gauge, nanoseconds, "Since the peer was last heard.") \
   X(peer_is_deaf, gauge, flag, "1 while the peer says that it has heard nothing for 2.5 s.") \
   X(peer_revision, gauge, number, "Of the peer's wire format: 1 for the first release, and 0 until it has answered.") \
+  X(uses_aes, gauge, flag, "1 while it seals with AES-GCM, which both processors have, and not with ChaCha20-Poly1305.") \
   X(holds_old_key, gauge, flag, "1 while this end has a new key that the peer has yet to get.") \
   X(probes, event, packets, "Sent to find the path's MTU.") \
   X(handshakes, event, times, "New keys were agreed.") \

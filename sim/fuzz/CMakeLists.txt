@@ -22,7 +22,8 @@ function(add_fuzz_target name)
 endfunction()
 
 add_fuzz_target(datagram_fuzz ${gateway}/sealed/noise.cpp ${gateway}/sealed/secure_channel.cpp
-                ${gateway}/sealed/path_prober.cpp ${gateway}/sealed/tcp.cpp)
+                ${gateway}/sealed/path_prober.cpp ${gateway}/sealed/tcp.cpp
+                ${gateway}/sealed/cipher.cpp ../../host/lib/packets/coalescer.cpp)
 target_link_libraries(datagram_fuzz PRIVATE sodium)
 
 file(GLOB finder CONFIGURE_DEPENDS ${gateway}/finder/*.cpp)

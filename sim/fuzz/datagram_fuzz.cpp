@@ -17,6 +17,7 @@
 #include "gateway/sealed/pieces.hpp"
 #include "gateway/sealed/secure_channel.hpp"
 #include "gateway/sealed/tcp.hpp"
+#include "lib/packets/coalescer.hpp"
 #include "lib/packets/headers.hpp"
 
 namespace burette::tunnel {
@@ -223,7 +224,8 @@ class Script {
     }
     if (ecn_of(traffic_class(packet)) != Ecn::kIncapable) set_ecn(packet, Ecn::kCongested);
     clamp_mss(packet, 1280);
-    if (!coalescer_->add(packet) && !coalescer_->empty()) coalescer_->take();
+    if (coalescer_.empty()) coalescer_.use(joined_);
+    if (!coalescer_.add(packet) && !coalescer_.empty()) coalescer_.take();
   }
 
   void settle(Nanos first_wait_ns) {
@@ -262,7 +264,8 @@ class Script {
   Nanos now_ns_ = 0;
   std::array<End, 2> ends_;
   std::unique_ptr<Joiner> joiner_ = std::make_unique<Joiner>();
-  std::unique_ptr<Coalescer> coalescer_ = std::make_unique<Coalescer>();
+  host::Coalescer coalescer_;
+  Datagram joined_ = Datagram(4000);  // small enough to fill
 };
 
 }  // namespace

@@ -142,10 +142,21 @@ class Host(NativeProgram):
         stages: Sequence[str],
         interfaces: tuple[str, str] | None = None,
         ring_frames: int = 4096,
+        joins: bool = False,
     ) -> None:
-        """Frames come in on the first interface and leave by the second, or else are fed."""
+        """Frames come in on the first interface and leave by the second, or else are fed.
+
+        With `joins`, TCP segments that are due together leave as one segmentation frame.
+        """
         ends = dict(zip(("input", "output"), map(Path, interfaces or ()), strict=False))
-        self.call("path", path=name, stages=list(stages), ring_frames=ring_frames, **ends)
+        self.call(
+            "path",
+            path=name,
+            stages=list(stages),
+            ring_frames=ring_frames,
+            joins=int(joins),
+            **ends,
+        )
 
     def schedule(self, block: str, writes: Iterable[tuple[int, int, int]]) -> None:
         """Each write is an offset in nanoseconds, an address and a value, in order of time."""

@@ -26,6 +26,8 @@ CODING_OVERHEAD_BYTES = Mode.CODED.row.header_bytes
 
 _MOST_PATIENCE_S = 2e-3
 _HANDSHAKE_RETRIES_S = 3.0
+# From here on a host's network card would join segments too. Below it, TCP would get fewer ACKs.
+_LEAST_JOINED_BPS = 1e9
 
 Counters = dict[str, dict[str, int]]  # by stage or path, such as "down.link"
 
@@ -111,7 +113,8 @@ class Chain:
             modem, (to_box, from_box) = stages.index(f"{way}.link"), host_ends(way)
             self._add_path(_detour.path_to(self._box, way), stages[:modem], (source, to_box))
             source, stages = from_box, stages[modem:]
-        self._add_path(way, stages, (source, sink))
+        joins = self._scenario.directions[way].peak_rate >= _LEAST_JOINED_BPS
+        self._add_path(way, stages, (source, sink), joins)
 
     def start(self) -> None:
         """Returns when the chain carries traffic, or its link is too bad for a handshake."""
@@ -156,11 +159,13 @@ class Chain:
         ways = list(self._scenario.directions)
         return _detour.box_faults(self.host, self._box, ways) if self._box else []
 
-    def _add_path(self, name: str, stages: list[str], interfaces: tuple[str, str]) -> None:
+    def _add_path(
+        self, name: str, stages: list[str], interfaces: tuple[str, str], joins: bool = False
+    ) -> None:
         # Room for 100 ms of the faster direction's full-size packets, or of their ACKs.
         fastest_bps = max(direction.peak_rate for direction in self._scenario.directions.values())
         ring_frames = min(max(round(0.1 * fastest_bps / (8 * MTU_BYTES)), 8192), 32768)
-        self.host.add_path(name, stages, interfaces, ring_frames)
+        self.host.add_path(name, stages, interfaces, ring_frames, joins)
         self._paths.append(name)
 
     def _terrestrial(self, way: str) -> str:

@@ -29,13 +29,26 @@ def cross(frames, expected, command="emulate", options=()):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_tcp_crosses_intact_with_its_offloads_left_on(family, tmp_path):
-    intact, summary = run_isolated(partial(wired.tcp_download, family, tmp_path))
+    intact, summary, frames = run_isolated(
+        partial(wired.tcp_download, family, ["--pcap", tmp_path])
+    )
     assert intact
+    assert frames >= 500_000 / 1460
     counters = summary["counters"]
     assert counters["down.ports"]["received_frames"] < counters["down.link"]["received_packets"]
     captured = rdpcap(str(tmp_path / "down-1-link.pcap"))
     assert max(map(len, captured)) == 1514
     assert len(captured) >= 500_000 / 1460
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_on_a_fast_link_tcp_leaves_in_segmentation_frames(family):
+    options = ["--set=link.rate=10 Gb/s", "--set=link.queue=4 MB"]
+    intact, summary, frames = run_isolated(partial(wired.tcp_download, family, options))
+    assert intact
+    counters = summary["counters"]
+    assert frames < 500_000 / 1460 / 2
+    assert counters["down.ports"]["sent_frames"] == counters["down.link"]["forwarded_packets"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)

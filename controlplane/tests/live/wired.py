@@ -78,9 +78,10 @@ def island_address(network, family):
     return IPV6["island"]
 
 
-def tcp_download(family, captures, _):
+def tcp_download(family, options, _):
+    """Also counts the frames that reached the island."""
     content = os.urandom(500_000)
-    with between_hosts("emulate", "--pcap", captures) as (network, summary):
+    with between_hosts("emulate", *options) as (network, summary):
         listener = open_socket(network.island, family)
         listener.bind((island_address(network, family), 0))
         listener.listen()
@@ -89,7 +90,9 @@ def tcp_download(family, captures, _):
         with ThreadPoolExecutor() as pool:
             pool.submit(sender.sendall, content)
             received = listener.accept()[0].makefile("rb").read(len(content))
-    return received == content, summary
+        with network.island.entered(), IPRoute() as routes:
+            (port,) = routes.link("get", ifname=HOST_INTERFACE)
+    return received == content, summary, port.get_attr("IFLA_STATS64")["rx_packets"]
 
 
 def udp_segments(family, content, segment_bytes, _):

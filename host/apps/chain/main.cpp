@@ -112,7 +112,8 @@ class Host {
     if (!request.has("input")) return std::make_unique<Path>(stages, nullptr, nullptr);
     return std::make_unique<Path>(
         stages, std::make_unique<Receiver>(request.bytes("input"), request.number("ring_frames")),
-        std::make_unique<Transmitter>(request.bytes("output"), histograms_["lateness"]));
+        std::make_unique<Transmitter>(request.bytes("output"), request.number<bool>("joins"),
+                                      histograms_["lateness"]));
   }
 
   void offer_assembly() {

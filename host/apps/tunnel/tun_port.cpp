@@ -52,7 +52,7 @@ void TunPort::deliver(Bytes packet, Nanos /*time_ns*/) {
 
 void TunPort::flush() {
   if (coalescer_.empty()) return;
-  const Coalescer::Joined joined = coalescer_.take();
+  const host::Coalescer::Joined joined = coalescer_.take();
   write(joined.request, joined.packet, joined.segments);
 }
 

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "gateway/sealed/endpoint.hpp"
-#include "gateway/sealed/tcp.hpp"
 #include "lib/os/system.hpp"
+#include "lib/packets/coalescer.hpp"
 #include "lib/packets/offload.hpp"
 
 namespace burette::tunnel {
 
 class TunPort final : public InnerPort, private host::FrameSink {
  public:
-  explicit TunPort(Descriptor device) : device_(std::move(device)) {}
+  explicit TunPort(Descriptor device) : device_(std::move(device)) { coalescer_.use(joined_); }
 
   [[nodiscard]] int fd() const { return device_.get(); }
 
@@ -30,8 +30,9 @@ class TunPort final : public InnerPort, private host::FrameSink {
   Endpoint* receiver_ = nullptr;
   std::size_t batch_packets_ = 0;
   host::Offloader offloader_;
-  Coalescer coalescer_;
+  host::Coalescer coalescer_;
   TunCounters count_{};
+  std::array<std::uint8_t, host::Coalescer::kMostBytes> joined_{};
   std::array<std::uint8_t, host::kEthernetHeaderBytes + 65536 + 40> frame_{};
 };
 

@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include <algorithm>
-#include <stdexcept>
 #include <string_view>
 
 namespace burette::tunnel {
@@ -35,34 +34,7 @@ std::array<Key, kOutputs> hkdf(const Key& chaining_key, Bytes material) {
   return outputs;
 }
 
-// Four zero bytes, then the number with its least significant byte first.
-std::array<std::uint8_t, 12> nonce_bytes(std::uint64_t nonce) {
-  std::array<std::uint8_t, 12> bytes{};
-  for (std::size_t at = 0; at < 8; ++at) bytes[4 + at] = static_cast<std::uint8_t>(nonce >> 8 * at);
-  return bytes;
-}
-
 }  // namespace
-
-Key::~Key() { sodium_memzero(data(), size()); }
-
-void start_cryptography() {
-  if (sodium_init() < 0) throw std::runtime_error("libsodium cannot start");
-}
-
-void encrypt(const Key& key, std::uint64_t nonce, Bytes associated, Bytes plain,
-             std::uint8_t* out) {
-  crypto_aead_chacha20poly1305_ietf_encrypt(out, nullptr, plain.data(), plain.size(),
-                                            associated.data(), associated.size(), nullptr,
-                                            nonce_bytes(nonce).data(), key.data());
-}
-
-bool decrypt(const Key& key, std::uint64_t nonce, Bytes associated, Bytes sealed,
-             std::uint8_t* out) {
-  return crypto_aead_chacha20poly1305_ietf_decrypt(
-             out, nullptr, nullptr, sealed.data(), sealed.size(), associated.data(),
-             associated.size(), nonce_bytes(nonce).data(), key.data()) == 0;
-}
 
 // Both sides begin with the prologue and the psk token.
 Handshake::Handshake(const Key& shared_key, Bytes prologue) {
@@ -141,13 +113,13 @@ bool Handshake::mix_ephemerals() {
 }
 
 void Handshake::write_payload(Bytes payload, std::uint8_t* message) {
-  encrypt(cipher_key_, 0, hash_, payload, message + kKeyBytes);
+  Cipher(cipher_key_).encrypt(0, hash_, payload, message + kKeyBytes);
   mix_hash({message + kKeyBytes, payload.size() + kTagBytes});
 }
 
 bool Handshake::read_payload(Bytes message, std::uint8_t* payload) {
   const Bytes sealed = message.subspan(kKeyBytes);
-  if (!decrypt(cipher_key_, 0, hash_, sealed, payload)) return false;
+  if (!Cipher(cipher_key_).decrypt(0, hash_, sealed, payload)) return false;
   mix_hash(sealed);
   return true;
 }

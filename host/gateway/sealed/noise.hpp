@@ -7,39 +7,20 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <span>
+
+#include "gateway/sealed/cipher.hpp"
 
 namespace burette::tunnel {
 
-using Bytes = std::span<const std::uint8_t>;
-
-inline constexpr std::size_t kKeyBytes = 32;
-inline constexpr std::size_t kTagBytes = 16;
 // A handshake message is an ephemeral key, the payload, and a tag.
 inline constexpr std::size_t kHandshakeOverheadBytes = kKeyBytes + kTagBytes;
 
 using PublicKey = std::array<std::uint8_t, kKeyBytes>;
 
-// Wipes itself.
-struct Key : std::array<std::uint8_t, kKeyBytes> {
-  Key() : array{} {}
-  Key(const Key&) = default;
-  Key& operator=(const Key&) = default;
-  ~Key();
-};
-
 struct TransportKeys {
   Key send;
   Key receive;
 };
-
-// Call once, before anything else here.
-void start_cryptography();
-
-// `out` takes the text and a tag. A nonce must never repeat under a key.
-void encrypt(const Key& key, std::uint64_t nonce, Bytes associated, Bytes plain, std::uint8_t* out);
-bool decrypt(const Key& key, std::uint64_t nonce, Bytes associated, Bytes sealed,
-             std::uint8_t* out);
 
 // One side of one handshake. A read that fails leaves it useless, so read with a copy.
 class Handshake {

@@ -20,7 +20,8 @@ constexpr std::uint64_t kResponseHeader = codec::pack({kControlKind, codec::kRes
 
 // The top half of an instance is a mark and a revision. The first revision drew all of it.
 constexpr std::uint64_t kRevisionMark = 0x425552;
-constexpr std::uint64_t kRevision = 2;
+constexpr std::uint64_t kRevision = 3;
+constexpr std::uint64_t kOffersAes = 1U << 31;  // from revision 3 on
 
 constexpr Nanos kRetiredLifeNs = 5'000'000'000;
 constexpr Nanos kOfferLifeNs = 30'000'000'000;
@@ -29,6 +30,14 @@ constexpr std::int64_t kRekeyGenerations = 1 << 22;
 // More than any repair trails by, and far short of the wrap.
 constexpr std::int32_t kForgottenGenerations = 1 << 16;
 constexpr std::size_t kSessions = 4;
+
+std::uint64_t revision_of(std::uint64_t instance) {
+  return instance >> 40 == kRevisionMark ? instance >> 32 & 0xFF : 1;
+}
+
+bool offers_aes(std::uint64_t instance) {
+  return revision_of(instance) >= 3 && (instance & kOffersAes) != 0;
+}
 
 std::uint64_t load64(const std::uint8_t* at) {
   return std::uint64_t{host::load32(at)} << 32 | host::load32(at + 4);
@@ -57,7 +66,8 @@ SecureChannel::SecureChannel(const ChannelSettings& settings, Owner& owner)
       path_(settings.longest_datagram_bytes) {
   settings_.key = {};
   randombytes_buf(&instance_, sizeof instance_);
-  instance_ = kRevisionMark << 40 | kRevision << 32 | (instance_ & UINT32_MAX);
+  instance_ =
+      kRevisionMark << 40 | kRevision << 32 | (has_aes() ? kOffersAes : 0) | instance_ % kOffersAes;
 }
 
 SecureChannel::Secret SecureChannel::make_secret(const Key& key) {
@@ -106,8 +116,8 @@ bool SecureChannel::seal(Bytes packet, std::uint8_t* datagram) {
     }
   }
   store64(datagram, nonce);
-  encrypt(*send_key_, nonce, packet.first(kHeaderBytes), packet.subspan(kHeaderBytes),
-          datagram + kHeaderBytes);
+  send_key_->encrypt(nonce, packet.first(kHeaderBytes), packet.subspan(kHeaderBytes),
+                     datagram + kHeaderBytes);
   ++count_.sealed_packets;
   return true;
 }
@@ -166,16 +176,16 @@ void SecureChannel::take_note(Bytes payload, Nanos now_ns) {
 }
 
 SecureChannel::Session* SecureChannel::authenticate(Bytes datagram, Nanos now_ns) {
-  const auto opens = [&](const Key& key) {
-    return decrypt(key, load64(datagram.data()), datagram.first(kHeaderBytes),
-                   datagram.subspan(kHeaderBytes), &opened_[kHeaderBytes]);
+  const auto opens = [&](const Cipher& key) {
+    return key.decrypt(load64(datagram.data()), datagram.first(kHeaderBytes),
+                       datagram.subspan(kHeaderBytes), &opened_[kHeaderBytes]);
   };
   if (speaking_ != nullptr && speaking_->key && opens(*speaking_->key)) return speaking_;
   for (Session& session : sessions_) {
     if (&session != speaking_ && session.key && opens(*session.key)) return &session;
   }
   for (std::optional<Offer>& offer : offers_) {
-    if (offer && opens(offer->keys.receive)) {
+    if (offer && opens(offer->receive)) {
       const Offer taken = *offer;
       offer.reset();
       if (is_lost(now_ns)) is_caller_ = false;
@@ -220,7 +230,7 @@ bool SecureChannel::answer_under(const Secret& secret, const Message& initiation
   // clock has gone back.
   *std::ranges::min_element(offers_, {}, [](const std::optional<Offer>& offer) {
     return offer ? std::optional(offer->hello.wall_ns) : std::nullopt;
-  }) = Offer{{initiation, *keys, theirs, secret.number}, response, now_ns};
+  }) = Offer{agree(initiation, *keys, theirs, secret), response, now_ns};
   owner_.send_handshake(response, from);
   return true;
 }
@@ -235,10 +245,17 @@ bool SecureChannel::complete_under(Secret& secret, const Message& response, cons
   if (!keys) return false;
   secret.initiation.reset();
   if (is_lost(now_ns)) is_caller_ = settings_.peer == from;
-  establish({ours.message, *keys, {load64(&payload[0]), load64(&payload[8])}, secret.number},
-            now_ns);
+  establish(agree(ours.message, *keys, {load64(&payload[0]), load64(&payload[8])}, secret), now_ns);
   follow(from);
   return true;
+}
+
+// The handshake authenticates both instances, so nobody between can choose the cipher.
+SecureChannel::Agreement SecureChannel::agree(const Message& initiation, const TransportKeys& keys,
+                                              const Hello& theirs, const Secret& secret) const {
+  const bool is_aes = offers_aes(instance_) && offers_aes(theirs.instance);
+  return {initiation, Cipher(keys.send, is_aes), Cipher(keys.receive, is_aes), theirs,
+          secret.number};
 }
 
 SecureChannel::Session& SecureChannel::establish(const Agreement& agreement, Nanos now_ns) {
@@ -253,7 +270,7 @@ SecureChannel::Session& SecureChannel::establish(const Agreement& agreement, Nan
     owner_.peer_restarted(now_ns);
   }
   if (std::exchange(peer_instance_, instance) != instance) {
-    peer_is_current_ = instance >> 40 == kRevisionMark && (instance >> 32 & 0xFF) >= kRevision;
+    peer_is_current_ = revision_of(instance) >= 2;
     peer_has_new_key_ = false;
     path_.meet(peer_is_current_);
     heartbeat_.wake(now_ns);  // to measure the round trip
@@ -267,11 +284,11 @@ SecureChannel::Session& SecureChannel::establish(const Agreement& agreement, Nan
     return other.key ? std::optional(other.active_ns) : std::nullopt;
   });
   session.window.clear();
-  session.key = agreement.keys.receive;
+  session.key = agreement.receive;
   session.initiation = agreement.initiation;
   session.secret = send_secret_ = agreement.secret;
   session.heard = false;
-  send_key_ = agreement.keys.send;
+  send_key_ = agreement.send;
   sent_.clear();
   session.active_ns = keyed_ns_ = now_ns;
   heartbeat_.start(peer_is_current_, now_ns);
@@ -376,9 +393,8 @@ Counters SecureChannel::counters(Nanos now_ns) const {
   counters.keyed = ready();
   counters.silence_ns = count_.handshakes == 0 ? 0 : heartbeat_.silence_ns(now_ns);
   counters.peer_is_deaf = heartbeat_.peer_is_deaf();
-  counters.peer_revision = !peer_instance_    ? 0
-                           : peer_is_current_ ? *peer_instance_ >> 32 & 0xFF
-                                              : 1;
+  counters.peer_revision = peer_instance_ ? revision_of(*peer_instance_) : 0;
+  counters.uses_aes = send_key_ && send_key_->is_aes();
   counters.holds_old_key = old_secret_.has_value();
   return named(counters);
 }

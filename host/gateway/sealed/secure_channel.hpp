@@ -99,7 +99,8 @@ class SecureChannel {
 
   struct Agreement {
     Message initiation;
-    TransportKeys keys;
+    Cipher send;
+    Cipher receive;
     Hello hello;
     unsigned secret;
   };
@@ -112,7 +113,7 @@ class SecureChannel {
 
   struct Session {
     ReplayWindow window;
-    std::optional<Key> key{};
+    std::optional<Cipher> key{};
     Message initiation{};
     unsigned secret = 0;
     Nanos active_ns = 0;
@@ -128,6 +129,8 @@ class SecureChannel {
   bool answer_under(const Secret& secret, const Message& initiation, const Address& from,
                     Nanos now_ns);
   bool complete_under(Secret& secret, const Message& response, const Address& from, Nanos now_ns);
+  [[nodiscard]] Agreement agree(const Message& initiation, const TransportKeys& keys,
+                                const Hello& theirs, const Secret& secret) const;
   Session* authenticate(Bytes datagram, Nanos now_ns);
   Session& establish(const Agreement& agreement, Nanos now_ns);
   void take_note(Bytes payload, Nanos now_ns);
@@ -161,7 +164,7 @@ class SecureChannel {
   std::vector<Session> sessions_;
   Session* speaking_ = nullptr;  // the last that the peer began to use
 
-  std::optional<Key> send_key_;
+  std::optional<Cipher> send_key_;
   unsigned send_secret_ = 0;
   ReplayWindow sent_;
   std::array<Sources, 2> sources_;  // of the block code, and of the code with memory

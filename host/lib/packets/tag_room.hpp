@@ -37,6 +37,11 @@ class TagRoom {
     return raised_bytes_ != 0;
   }
 
+  [[nodiscard]] std::size_t mtu_bytes() const {
+    ifreq request{};
+    return control(SIOCGIFMTU, request) ? request.ifr_mtu : 0;
+  }
+
  private:
   static constexpr std::size_t kRoomBytes = 2 * kVlanTagBytes;
 
@@ -44,11 +49,6 @@ class TagRoom {
   bool control(unsigned long command, ifreq& request) const {
     return if_indextoname(interface_index_, request.ifr_name) != nullptr &&
            ioctl(socket_.get(), command, &request) == 0;
-  }
-
-  [[nodiscard]] std::size_t mtu_bytes() const {
-    ifreq request{};
-    return control(SIOCGIFMTU, request) ? request.ifr_mtu : 0;
   }
 
   bool set_mtu(std::size_t bytes) {

@@ -12,9 +12,9 @@ namespace burette::host {
 
 class Histogram {
  public:
-  void record(Nanos duration_ns) {
+  void record(Nanos duration_ns, std::uint64_t times = 1) {
     const int shift = std::max<int>(std::bit_width(duration_ns), kPrecisionBits) - kPrecisionBits;
-    ++counts_[shift * kBinsPerOctave + (duration_ns >> shift)];
+    counts_[shift * kBinsPerOctave + (duration_ns >> shift)] += times;
   }
 
   // Returns the middle and the count of each bin that is in use, in turn, and starts afresh.
