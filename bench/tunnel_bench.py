@@ -1,4 +1,4 @@
-"""The tunnel beside wireguard-go and tinyfecVPN, in one run: its throughput, delay, repair and restarts."""
+"""The tunnel beside wireguard-go and tinyfecVPN: its throughput, delay, repair and restarts."""
 
 import json
 import os

@@ -10,6 +10,7 @@ import json
 import logging
 import sys
 from collections import Counter
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ PROGRAM = "titrator"
 ALL_PIPES, PIPE_SHIFT = 0xFFFF, 7
 FRAMING_BYTES = 18
 SHOCK_ABSORBER, REDUNDANCY_BUFFER, EXPRESS_LANE = QUEUES = range(3)
+ALL_MEMORY = {"size_cells": 194_124}
 BATCH = 1024  # entries in one request
 
 METERS, ARRIVALS, DEPARTURES = (
@@ -61,6 +63,8 @@ class Switch:
         """Makes these the switch's only links."""
         meters = self._tables.table_get(METERS)
         meters.attribute_meter_bytecount_adjust_set(self._target(), settings["meter_adjust_bytes"])
+        if settings["format"] == 1:  # it sizes no pool, and has one for all its queues
+            self._write("tf1.tm.pool.cfg", {"pool": "EG_APP_POOL_0"}, ALL_MEMORY, None, None)
         for entry in settings["entries"]:
             self._write(**entry)
         for name, field in LINK_TABLES.items():
@@ -135,7 +139,10 @@ class Switch:
             return
         keys = [self._queue_key(**key) if "qid" in key else key]
         keys += [{name: first + n for name, first in key.items()} for n in range(1, count)]
-        write = handle.entry_add_or_mod if table in (*LINK_TABLES, MIRRORS) else handle.entry_mod
+        if table == MIRRORS:  # which has no add-or-modify
+            with suppress(client.BfruntimeRpcException):
+                handle.entry_add(target, [_make_key(handle, key)], [content])
+        write = handle.entry_add_or_mod if table in LINK_TABLES else handle.entry_mod
         for start in range(0, count, BATCH):
             batch = [_make_key(handle, each) for each in keys[start : start + BATCH]]
             write(target, batch, [content] * len(batch))

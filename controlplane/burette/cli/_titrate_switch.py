@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from burette.cli._service import service
 from burette.cli.output import messages
 from burette.cli.signals import Stop
 from burette.devices.p4._reader import SwitchReader
@@ -41,7 +43,7 @@ def control(
         with _first_call(stop):
             client.apply(current_links())
             yield client.counters()
-        yield from watch(client, current_links, messages.print, stop.came)
+        yield from watch(client, current_links, messages.print, partial(_rest, stop))
 
 
 def look(address: SwitchAddress) -> Generator[Counters, None, None]:
@@ -49,7 +51,14 @@ def look(address: SwitchAddress) -> Generator[Counters, None, None]:
     with SwitchReader(address, stop.came) as reader:
         with _first_call(stop):
             yield reader.counters()
-        yield from _readings(reader.counters, messages.print, stop.came, "The switch is back.")
+        yield from _readings(
+            reader.counters, messages.print, partial(_rest, stop), "The switch is back."
+        )
+
+
+def _rest(stop: Stop, seconds: float) -> bool:
+    service.alive()  # also while the switch is away
+    return stop.came(seconds)
 
 
 @contextmanager

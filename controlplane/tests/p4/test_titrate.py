@@ -165,6 +165,20 @@ def test_a_switch_goes_between_modes_and_programs(switch, tmp_path):
     assert with_controller(count_groups) == 8
 
 
+def test_a_rate_that_needs_too_many_multicast_nodes_changes_nothing(tmp_path):
+    scenario, draft = tmp_path / "island.toml", tmp_path / "draft"
+    scenario.write_text('link.rate = "16 Mb/s"\n')
+    draft.write_text('link.rate = "1 Mb/s"\n')
+    with (
+        bmv2(["--max-l1-entries", "100"]),
+        titrating("--mode=adaptive", scenario=scenario) as process,
+    ):
+        draft.replace(scenario)
+        assert "--max-l1-entries" in process.stderr.readline()
+        time.sleep(1.5)  # some more readings
+        assert (rates_by_port()[1], process.poll()) == (16_000_000, None)
+
+
 def test_prometheus_gets_each_links_counters(switch):
     with titrating("--mode", "adaptive", "--metrics", "127.0.0.1"):
         page = urlopen("http://127.0.0.1:9374/metrics").read().decode()

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 from support import ROOT
@@ -58,7 +58,8 @@ def memory_of(count, *overrides, mode=Mode.TITRATED):
     entries = settings_of(read_links(pairs(count), "geo-16", overrides, mode)).entries
     sizes = {e.key["pool"]: e.data["size_cells"] for e in entries if e.table.endswith("pool.cfg")}
     assert sizes.pop("IG_APP_POOL_0") > sum(sizes.values())
-    assert sum(sizes.values()) <= 266_240 - 46_080 - 12_288 - 4096 - 8192 - 1460
+    own = sum(e.data["guaranteed_cells"] - 20 for e in entries if e.table.endswith("queue.buffer"))
+    assert sum(sizes.values()) + own <= 266_240 - 46_080 - 12_288 - 4096 - 8192 - 1460
     limits = {pool: defaultdict(list) for pool in sizes}
     for entry in (e for e in entries if e.table.endswith("queue.buffer")):
         limits[entry.data["pool_id"]][entry.key["qid"]].append(entry.data["pool_max_cells"])
@@ -78,7 +79,12 @@ def test_adaptive_links_share_memory_only_for_their_bursts():
     overrides = ["link.up.rate=2 Mb/s", "adaptive.buffer=55 ms"]
     (express_cells, express), _, (cells, absorbers) = memory_of(64, *overrides, mode=Mode.ADAPTIVE)
     assert express_cells == sum(express[2])
-    assert 64 * 0.055 * 18e6 / 8 / 80 < cells < sum(absorbers[0])
+    assert max(absorbers[0]) <= cells < sum(absorbers[0])
+    entries = map(
+        asdict, settings_of(read_links(pairs(64), "geo-16", overrides, Mode.ADAPTIVE)).entries
+    )
+    # 2 ms of residual queue and 55 of buffer.
+    assert data_of(entries, "queue.buffer", dev_port=128, qid=0)["guaranteed_cells"] == 114_000 / 80
 
 
 @pytest.mark.parametrize(

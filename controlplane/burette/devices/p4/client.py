@@ -21,6 +21,10 @@ _T = TypeVar("_T")
 _VISIT_S = 3.0  # a controller that has left again by then was only visiting
 
 
+class _NoRoomError(BuretteError):
+    """The switch still has the links that it had."""
+
+
 def tls_credentials(ca: Path, cert: Path | None, key: Path | None) -> finsy.GRPCCredentialsTLS:
     """Reads the files first, since gRPC reports a bad one only as a switch that does not answer."""
     try:
@@ -69,8 +73,12 @@ class SwitchClient(Session):
 
     def apply(self, links: Mapping[str, SwitchLink]) -> None:
         """Makes these the switch's only links. Their queues, held repair and counters carry on."""
-        self.links, self._applied = dict(links), False
-        self.counters()
+        before, self.links, self._applied = self.links, dict(links), False
+        try:
+            self.counters()
+        except _NoRoomError:
+            self.links = before
+            raise
 
     def counters(self) -> dict[str, dict[str, int]]:
         """By link, since the pipeline was loaded."""
@@ -112,9 +120,11 @@ class SwitchClient(Session):
             self._applied = False
         if not self._applied:
             self._warn(present)
-            # Rates first: a packet in a loop with no rate would spin as fast as BMv2 can go.
+            unused = await self._add_groups(self._switch)
+            # Rates next: a packet in a loop with no rate would spin as fast as BMv2 can go.
             set_queues(self._address.thrift, self.links.values())
-            await self._write(self._switch, present)
+            await self._write_entries(self._switch, present)
+            await self._switch.write([-group for group in unused])
             self._applied = True
         return self._switch
 
@@ -153,17 +163,29 @@ class SwitchClient(Session):
                 f"Its ports are: {', '.join(map(str, sorted(known))) or 'none'}."
             )
 
-    async def _write(self, switch: finsy.Switch, present: dict[int, finsy.P4TableEntry]) -> None:
-        """In such an order that no entry names a group that is not there."""
-        links = self.links.values()
-        groups = {g.multicast_group_id: g for link in links for g in link._groups()}
+    async def _add_groups(self, switch: finsy.Switch) -> list[finsy.P4MulticastGroupEntry]:
+        """Returns those that the links no longer use."""
+        groups = {g.multicast_group_id: g for link in self.links.values() for g in link._groups()}
         made = {
             g.multicast_group_id: g for g in await _read(switch, [finsy.P4MulticastGroupEntry()])
         }
-        # finsy spells insert, modify and delete as +, ~ and -.
-        await switch.write([+group for number, group in groups.items() if number not in made])
+        try:
+            # finsy spells insert, modify and delete as +, ~ and -.
+            await switch.write([+group for number, group in groups.items() if number not in made])
+        except finsy.P4ClientError as error:
+            if not error.details:  # which a refused update has
+                raise
+            raise _NoRoomError(
+                f"{self._address.p4runtime}: the switch has too few multicast nodes for these "
+                "links. Start BMv2 with a higher --max-l1-entries and --max-l2-entries."
+            ) from None
+        return [group for number, group in made.items() if number not in groups]
+
+    async def _write_entries(
+        self, switch: finsy.Switch, present: dict[int, finsy.P4TableEntry]
+    ) -> None:
         updates = [
-            ~link.entry() if present.pop(link.in_port, None) else +link.entry() for link in links
+            ~link.entry() if present.pop(link.in_port, None) else +link.entry()
+            for link in self.links.values()
         ]
         await switch.write([updates, [-entry for entry in present.values()]])
-        await switch.write([-group for number, group in made.items() if number not in groups])

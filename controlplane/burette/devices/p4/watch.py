@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from burette.devices.p4.client import SwitchClient
+from burette.devices.p4.client import SwitchClient, _NoRoomError
 from burette.devices.p4.hold_queues import UnreachableError
 from burette.devices.p4.links import SwitchLink
 from burette.errors import BuretteError
@@ -18,18 +18,23 @@ def watch(
 ) -> Iterator[dict[str, dict[str, int]]]:
     """Yields counters until it is stopped. Fails only if someone else takes the switch."""
     complaint = ""
+    refused: Mapping[str, SwitchLink] | None = None
 
     def read() -> dict[str, dict[str, int]]:
-        nonlocal complaint
+        nonlocal complaint, refused
         try:
             links, complaint = current_links(), ""
         except BuretteError as error:
             if str(error) != complaint:
                 notify(f"{error} The switch keeps its settings.")
             links, complaint = client.links, str(error)
-        if links != client.links:
-            client.apply(links)
-            notify("The new settings apply.")
+        if links not in (client.links, refused):
+            try:
+                client.apply(links)
+                notify("The new settings apply.")
+            except _NoRoomError as error:
+                notify(f"{error} The switch keeps its settings.")
+                refused = links
         return client.counters()
 
     return _readings(

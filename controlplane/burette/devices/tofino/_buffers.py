@@ -23,7 +23,7 @@ _EXPRESS_OVERSHOOT_CELLS = _cells(4 * MTU_BYTES)  # of frames that come between 
 class Pool(StrEnum):
     RESERVED = "EG_APP_POOL_0"  # never runs out, so ingress can count on it
     HELD = "EG_APP_POOL_1"
-    BURSTS = "EG_APP_POOL_2"  # adaptive shock absorbers, which are seldom full at once
+    BURSTS = "EG_APP_POOL_2"  # what adaptive shock absorbers take beyond their least
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Queue:
     pool: Pool
     least_cells: int
     most_cells: int
+
+    @property
+    def own_cells(self) -> int:
+        """What it keeps outside its pool."""
+        return self.least_cells if self.pool is Pool.BURSTS else 0
 
 
 def _queues_of(link: TofinoLink) -> Iterator[Queue]:
@@ -48,8 +53,8 @@ def _queues_of(link: TofinoLink) -> Iterator[Queue]:
 
 
 def divide(links: Iterable[TofinoLink]) -> tuple[dict[Pool, int], list[Queue]]:
-    """The pools' sizes, and the queues with their limits. All get a like part of what they want
-    beyond their least."""
+    """The pools' sizes, and the queues with their limits. Each pool gets a like part of what its
+    queues want beyond their least. Bursts seldom coincide, so one may take all of theirs."""
     queues = [queue for link in links for queue in _queues_of(link)]
     least = sum(queue.least_cells for queue in queues)
     if least > EGRESS_CELLS:
@@ -64,9 +69,12 @@ def divide(links: Iterable[TofinoLink]) -> tuple[dict[Pool, int], list[Queue]]:
     def share(queue: Queue) -> int:
         return queue.least_cells + math.floor(part * (queue.most_cells - queue.least_cells))
 
-    pools = {pool: sum(share(queue) for queue in queues if queue.pool is pool) for pool in Pool}
+    pools = {
+        pool: sum(share(queue) - queue.own_cells for queue in queues if queue.pool is pool)
+        for pool in Pool
+    }
     return pools, [
-        replace(queue, most_cells=min(queue.most_cells, pools[queue.pool]))
+        replace(queue, most_cells=min(queue.most_cells, queue.own_cells + pools[queue.pool]))
         if queue.pool is Pool.BURSTS
         else replace(queue, most_cells=share(queue))
         for queue in queues

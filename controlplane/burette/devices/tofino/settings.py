@@ -18,6 +18,7 @@ QUEUE_PREFIX = "tf1.tm.queue."
 
 _INGRESS_POOL = "IG_APP_POOL_0"
 _TICK_US = 2**16 / 1000  # as in p4src/tna/types.p4
+_DRIVERS_OWN_CELLS = 20  # of each queue
 _RECIRCULATION_PORT = 68
 _REPORT_BYTES = 256  # enough for every header that the parser reads
 # As in p4src/tna/flow_meter.p4.
@@ -87,7 +88,8 @@ def _queue(queue: Queue) -> Iterator[Entry]:
     key, pipe = {"dev_port": queue.port, "qid": queue.qid}, queue.port >> PIPE_SHIFT
     buffer: dict[str, float | str] = {
         "pool_id": str(queue.pool),
-        "pool_max_cells": queue.most_cells,
+        "guaranteed_cells": max(queue.own_cells, _DRIVERS_OWN_CELLS),
+        "pool_max_cells": queue.most_cells - queue.own_cells,
         "dynamic_baf": "DISABLE",
         "tail_drop_enable": True,
     }
