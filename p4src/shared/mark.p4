@@ -7,9 +7,9 @@
 const bit<2> CONGESTED = 3;
 
 control Mark(inout headers_t hdr) {
-    action mark_ipv4(bit<16> fall) {
+    action mark_ipv4(bit<16> change) {
         hdr.ipv4.ecn = CONGESTED;
-        hdr.ipv4.checksum = hdr.ipv4.checksum - fall;
+        hdr.ipv4.checksum = hdr.ipv4.checksum + change;
     }
 
     // RFC 1624: the checksum falls by what the ECN field rises, and by one more if it wraps.
@@ -20,10 +20,10 @@ control Mark(inout headers_t hdr) {
         }
         actions = { mark_ipv4; }
         const entries = {
-            (1, 0 &&& 0xfffe): mark_ipv4(3);
-            (1, _): mark_ipv4(2);
-            (2, 0): mark_ipv4(2);
-            (2, _): mark_ipv4(1);
+            (1, 0 &&& 0xfffe): mark_ipv4(16w0 - 3);
+            (1, _): mark_ipv4(16w0 - 2);
+            (2, 0): mark_ipv4(16w0 - 2);
+            (2, _): mark_ipv4(16w0 - 1);
         }
     }
 

@@ -10,7 +10,8 @@ const bit<16> PPP_IPV6 = 0x57;
 const bit<16> GTP_PORT = 2152;
 const bit<16> VXLAN_PORT = 4789;
 
-parser FrameParser(packet_in packet, out headers_t hdr) {
+// Tofino's egress cannot read so deep, and has no need to enter tunnels.
+parser FrameParser(packet_in packet, out headers_t hdr)(bool enters_tunnels) {
     state start {
         packet.extract(hdr.ethernet);
         transition select(hdr.ethernet.ether_type) {
@@ -95,9 +96,9 @@ parser FrameParser(packet_in packet, out headers_t hdr) {
             PROTOCOL_TCP: ports;
             PROTOCOL_UDP: udp;
             PROTOCOL_ESP: ports;
-            PROTOCOL_GRE: gre;
-            PROTOCOL_IPV4: inner_ipv4;
-            PROTOCOL_IPV6: inner_ipv6;
+            PROTOCOL_GRE: tunnel_of_gre;
+            PROTOCOL_IPV4: tunnel_of_ip;
+            PROTOCOL_IPV6: tunnel_of_ip;
             default: accept;
         }
     }
@@ -108,9 +109,9 @@ parser FrameParser(packet_in packet, out headers_t hdr) {
             (6, PROTOCOL_TCP): ports;
             (6, PROTOCOL_UDP): udp;
             (6, PROTOCOL_ESP): ports;
-            (6, PROTOCOL_GRE): gre;
-            (6, PROTOCOL_IPV4): inner_ipv4;
-            (6, PROTOCOL_IPV6): inner_ipv6;
+            (6, PROTOCOL_GRE): tunnel_of_gre;
+            (6, PROTOCOL_IPV4): tunnel_of_ip;
+            (6, PROTOCOL_IPV6): tunnel_of_ip;
             default: accept;
         }
     }
@@ -132,6 +133,18 @@ parser FrameParser(packet_in packet, out headers_t hdr) {
 
     state coding {
         packet.extract(hdr.coding);
+        transition select(enters_tunnels) { true: udp_tunnel; false: accept; }
+    }
+
+    state tunnel_of_gre {
+        transition select(enters_tunnels) { true: gre; false: accept; }
+    }
+
+    state tunnel_of_ip {
+        transition select(enters_tunnels) { true: inner_ip; false: accept; }
+    }
+
+    state udp_tunnel {
         // To GTP-U these fields are its version, its flags and its type of message.
         transition select(hdr.ports.destination, hdr.coding.version, hdr.coding.packet_type,
                           hdr.coding.size) {

@@ -80,6 +80,10 @@ control Triage(in class_t class, in traits_t traits, inout levels_t left, inout 
         usage.subscriber = min(usage.subscriber, usage.link);
     }
 
+    action charge_weight() { left.budget = left.budget |-| weight; }
+
+    action join_levels() { left.express = min(left.express, left.budget); }
+
     action count_siblings() {
         left.spill = left.spill |-| usage.subscriber;
         left.mark = left.mark |-| usage.subscriber;
@@ -99,11 +103,11 @@ control Triage(in class_t class, in traits_t traits, inout levels_t left, inout 
         meet_the_sender();
         find_siblings();
         weigh();
-        left.budget = left.budget |-| weight;
+        charge_weight();
         count_siblings();
         count_siblings();  // a quarter as much again
 
-        left.express = min(left.express, left.budget);
+        join_levels();
         if (class == class_t.OTHER && left.express != 0) {
             choice.is_light = 1;
         }

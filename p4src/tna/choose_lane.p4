@@ -8,9 +8,6 @@
 control ChooseLane(inout packet_t hdr, inout ingress_t meta) {
     MeterUse() use;
     FollowQueues() reported;
-    usage_t usage;
-    queues_t queues;
-    ticks_t served;
 
     // When each flow last had a packet absorbed. It has one there until a later one is served.
     Register<ticks_t, bit<16>>(1 << 16, 0) absorbed;
@@ -21,7 +18,7 @@ control ChooseLane(inout packet_t hdr, inout ingress_t meta) {
     RegisterAction<ticks_t, bit<16>, bit<1>>(absorbed) absorb_if_waiting = {
         void apply(inout ticks_t arrival, out bit<1> goes_first) {
             goes_first = 0;
-            if (arrival > served) {
+            if (arrival > meta.served) {
                 arrival = hdr.bridge.arrival;
             } else {
                 goes_first = 1;
@@ -30,10 +27,11 @@ control ChooseLane(inout packet_t hdr, inout ingress_t meta) {
     };
 
     apply {
-        reported.apply(hdr.report, meta.in_port, queues, served);
-        use.apply(hdr, meta, usage);
-        bit<16> slot = flow_hash.get({meta.in_port, meta.flow});
-        Triage.apply(hdr.bridge.class, meta.traits, meta.levels, usage, queues, meta.choice);
+        reported.apply(hdr.report, meta.in_port, meta.queues, meta.served);
+        use.apply(hdr, meta);
+        bit<16> slot = flow_hash.get(FLOW_KEY(meta));
+        Triage.apply(hdr.bridge.class, meta.traits, meta.levels, meta.usage, meta.queues,
+                     meta.choice);
         if (!hdr.report.isValid()) {
             if (hdr.bridge.class == class_t.REPAIR) {
                 hdr.bridge.lane = lane_t.REDUNDANCY;

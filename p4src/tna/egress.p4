@@ -48,9 +48,17 @@ control Egress(inout packet_t hdr, inout egress_t meta,
     }
 
     action describe() {
-        meta.lane = (bit<8>)(bit<2>)hdr.bridge.lane;
+        meta.lane[1:0] = (bit<2>)hdr.bridge.lane;
         meta.queue_bytes = (bytes_t)departure.deq_qdepth;
     }
+
+    // A queue's depth comes in cells of 64 + 16 bytes.
+    action scale_cells() {
+        meta.more_bytes = meta.queue_bytes << 4;
+        meta.queue_bytes = meta.queue_bytes << 6;
+    }
+
+    action add_cells() { meta.queue_bytes = meta.queue_bytes + meta.more_bytes; }
 
     apply {
         // A report has no bridge, and only passes through.
@@ -75,11 +83,9 @@ control Egress(inout packet_t hdr, inout egress_t meta,
             lanes.count(departure.egress_port ++ (bit<2>)hdr.bridge.lane ++ hdr.bridge.marks,
                         sizeInBytes(hdr.bridge));
 
-            // A queue's depth comes in cells of 80 bytes.
             describe();
-            bytes_t fourfold = meta.queue_bytes << 2;
-            meta.queue_bytes = meta.queue_bytes + fourfold;
-            meta.queue_bytes = meta.queue_bytes << 4;
+            scale_cells();
+            add_cells();
             if (hdr.bridge.lane == lane_t.EXPRESS) {
                 meta.express_bytes = (bytes_t)departure.pkt_length;
             }

@@ -19,7 +19,7 @@ struct top_t {
     ticks_t period;
 }
 
-control MeterUse(in packet_t hdr, in ingress_t meta, inout usage_t usage) {
+control MeterUse(in packet_t hdr, inout ingress_t meta) {
     Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) flows;
     Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) twins;
     Lpf<bytes_t, subscriber_index_t>(SUBSCRIBER_SLOTS) subscribers;
@@ -35,16 +35,15 @@ control MeterUse(in packet_t hdr, in ingress_t meta, inout usage_t usage) {
 
     subscriber_index_t subscriber;
     bytes_t twin;
-    ticks_t period;
 
     // The most that one of a subscriber's flows has used in this period of 67 ms.
     Register<top_t, subscriber_index_t>(SUBSCRIBER_SLOTS, {0, 0}) tops;
     RegisterAction<top_t, subscriber_index_t, bytes_t>(tops) raise_top = {
         void apply(inout top_t top, out bytes_t use) {
-            if (top.period != period || usage.flow > top.use) {
-                top.use = usage.flow;
+            if (top.period != meta.period || meta.usage.flow > top.use) {
+                top.use = meta.usage.flow;
             }
-            top.period = period;
+            top.period = meta.period;
             use = top.use;
         }
     };
@@ -55,18 +54,18 @@ control MeterUse(in packet_t hdr, in ingress_t meta, inout usage_t usage) {
         } else {
             subscriber = destination_hash.get({meta.in_port, meta.flow.destination});
         }
-        usage.link_express = links_express.execute(meta.express_bytes, meta.in_port);
-        usage.subscriber_express = subscribers_express.execute(meta.express_bytes, subscriber);
+        meta.usage.link_express = links_express.execute(meta.express_bytes, meta.in_port);
+        meta.usage.subscriber_express = subscribers_express.execute(meta.express_bytes, subscriber);
         if (!hdr.report.isValid()) {
-            period = hdr.bridge.arrival >> 10;
-            usage.flow = flows.execute((bytes_t)meta.traits.bytes,
-                                       flow_hash.get({meta.in_port, meta.flow}));
+            meta.period = hdr.bridge.arrival >> 10;
+            meta.usage.flow = flows.execute((bytes_t)meta.traits.bytes,
+                                       flow_hash.get(FLOW_KEY(meta)));
             twin = twins.execute((bytes_t)meta.traits.bytes,
-                                 twin_hash.get({meta.in_port, meta.flow}));
-            usage.link = links.execute((bytes_t)meta.traits.bytes, meta.in_port);
-            usage.subscriber = subscribers.execute((bytes_t)meta.traits.bytes, subscriber);
-            usage.flow = min(usage.flow, twin);
-            usage.top_flow = raise_top.execute(subscriber);
+                                 twin_hash.get(FLOW_KEY(meta)));
+            meta.usage.link = links.execute((bytes_t)meta.traits.bytes, meta.in_port);
+            meta.usage.subscriber = subscribers.execute((bytes_t)meta.traits.bytes, subscriber);
+            meta.usage.flow = min(meta.usage.flow, twin);
+            meta.usage.top_flow = raise_top.execute(subscriber);
         }
     }
 }

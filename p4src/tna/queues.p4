@@ -20,7 +20,6 @@
         void apply(inout bit<32> word) { word = 0; }                  \
     }
 
-// `served` is when the last frame to leave the shock absorber had come.
 control FollowQueues(in report_h report, in PortId_t port, inout queues_t queues,
                      inout ticks_t served) {
     WORDS(express, report.queue_bytes);

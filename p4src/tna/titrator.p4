@@ -9,6 +9,8 @@
 
 parser IngressParse(packet_in packet, out packet_t hdr, out ingress_t meta,
                     out ingress_intrinsic_metadata_t arrival) {
+    FrameParser(true) headers;
+
     state start {
         meta = {...};
         packet.extract(arrival);
@@ -29,7 +31,7 @@ parser IngressParse(packet_in packet, out packet_t hdr, out ingress_t meta,
     }
 
     state frame {
-        FrameParser.apply(packet, hdr.frame);
+        headers.apply(packet, hdr.frame);
         transition accept;
     }
 }
@@ -44,6 +46,8 @@ control IngressDeparse(packet_out packet, inout packet_t hdr, in ingress_t meta,
 
 parser EgressParse(packet_in packet, out packet_t hdr, out egress_t meta,
                    out egress_intrinsic_metadata_t departure) {
+    FrameParser(false) headers;
+
     state start {
         meta = {...};
         packet.extract(departure);
@@ -52,7 +56,7 @@ parser EgressParse(packet_in packet, out packet_t hdr, out egress_t meta,
 
     state frame {
         packet.extract(hdr.bridge);
-        FrameParser.apply(packet, hdr.frame);
+        headers.apply(packet, hdr.frame);
         transition accept;
     }
 }

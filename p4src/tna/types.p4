@@ -56,8 +56,17 @@ struct ingress_t {
     levels_t levels;
     flow_t   flow;
     traits_t traits;
+    usage_t  usage;
+    queues_t queues;
+    ticks_t  served;  // when the last frame to leave the shock absorber had come
+    ticks_t  period;
     choice_t choice;
 }
+
+// A hash takes no structure.
+#define FLOW_KEY(meta)                                                                         \
+    {meta.in_port, meta.flow.source, meta.flow.source_host, meta.flow.destination,             \
+     meta.flow.destination_host, meta.flow.source_port, meta.flow.destination_port}
 
 struct egress_t {
     count_t    margin;
@@ -71,6 +80,7 @@ struct egress_t {
     bit<8>     lane;  // these are for the report
     bit<16>    in_port;
     bytes_t    queue_bytes;
+    bytes_t    more_bytes;
     bytes_t    express_bytes;
 }
 

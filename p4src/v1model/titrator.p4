@@ -15,8 +15,10 @@
 
 parser Parse(packet_in packet, out headers_t hdr, inout metadata_t meta,
              inout standard_metadata_t standard) {
+    FrameParser(true) frame;
+
     state start {
-        FrameParser.apply(packet, hdr);
+        frame.apply(packet, hdr);
         transition accept;
     }
 }
