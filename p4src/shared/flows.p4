@@ -7,8 +7,6 @@
 typedef bit<32> bytes_t;
 
 const bit<6> EXPEDITED = 46;
-const bit<16> IPV6_HEADER_BYTES = 40;
-const bit<16> FULL_PACKET_BYTES = 1500;
 
 // An IPv6 address is folded. Frames that are not IP are one flow of one subscriber.
 struct flow_t {
@@ -21,7 +19,7 @@ struct flow_t {
 }
 
 struct traits_t {
-    bit<16> bytes;  // by the IP header, since Tofino's ingress does not know a frame's length
+    bytes_t bytes;  // each architecture finds these in its own way
     bit<1>  is_expedited;
     bit<1>  is_markable;
 }
@@ -62,13 +60,6 @@ control FindFlow(in headers_t hdr, inout flow_t flow) {
 
 control FindTraits(in headers_t hdr, inout traits_t traits) {
     apply {
-        if (hdr.ipv4.isValid()) {
-            traits.bytes = hdr.ipv4.total_bytes;
-        } else if (hdr.ipv6.isValid()) {
-            traits.bytes = hdr.ipv6.payload_bytes + IPV6_HEADER_BYTES;
-        } else {
-            traits.bytes = FULL_PACKET_BYTES;
-        }
         if (hdr.ipv4.isValid() && hdr.ipv4.dscp == EXPEDITED ||
             hdr.ipv6.isValid() && hdr.ipv6.dscp == EXPEDITED) {
             traits.is_expedited = 1;

@@ -47,10 +47,8 @@ control Triage(in class_t class, in traits_t traits, inout levels_t left, inout 
                inout queues_t queues, inout choice_t choice) {
     bytes_t weight;
 
-    action widen_size() { weight = (bytes_t)traits.bytes; }
-
     action meet_the_queue() {
-        weight = weight << 2;
+        weight = traits.bytes << 2;
         left.express = left.express |-| queues.residual;
         left.budget = left.budget |-| usage.link_express;
         queues.absorber = queues.absorber + queues.residual;
@@ -98,7 +96,6 @@ control Triage(in class_t class, in traits_t traits, inout levels_t left, inout 
         if (traits.is_expedited == 1) {
             left.sparse = 0xffffffff;
         }
-        widen_size();
         meet_the_queue();
         meet_the_sender();
         find_siblings();

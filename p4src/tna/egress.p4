@@ -49,7 +49,7 @@ control Egress(inout packet_t hdr, inout egress_t meta,
 
     action describe() {
         meta.lane[1:0] = (bit<2>)hdr.bridge.lane;
-        meta.queue_bytes = (bytes_t)departure.deq_qdepth;
+        @in_hash { meta.queue_bytes = (bytes_t)departure.deq_qdepth; }
     }
 
     // A queue's depth comes in cells of 64 + 16 bytes.

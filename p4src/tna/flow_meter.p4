@@ -19,6 +19,9 @@ struct top_t {
     ticks_t period;
 }
 
+#define READ(filters, use, added, index) \
+    if (meta.adapts == 1) { use = filters.execute(added, index); }
+
 control MeterUse(in packet_t hdr, inout ingress_t meta) {
     Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) flows;
     Lpf<bytes_t, flow_index_t>(FLOW_SLOTS) twins;
@@ -34,7 +37,6 @@ control MeterUse(in packet_t hdr, inout ingress_t meta) {
     Hash<subscriber_index_t>(HashAlgorithm_t.CRC32) destination_hash;
 
     subscriber_index_t subscriber;
-    bytes_t twin;
 
     // The most that one of a subscriber's flows has used in this period of 67 ms.
     Register<top_t, subscriber_index_t>(SUBSCRIBER_SLOTS, {0, 0}) tops;
@@ -48,23 +50,25 @@ control MeterUse(in packet_t hdr, inout ingress_t meta) {
         }
     };
 
+    action start_period() { meta.period = hdr.bridge.arrival >> 10; }
+
+    action take_lesser() { meta.usage.flow = min(meta.usage.flow, meta.twin); }
+
     apply {
         if (meta.subscribers_send == 1) {
             subscriber = source_hash.get({meta.in_port, meta.flow.source});
         } else {
             subscriber = destination_hash.get({meta.in_port, meta.flow.destination});
         }
-        meta.usage.link_express = links_express.execute(meta.express_bytes, meta.in_port);
-        meta.usage.subscriber_express = subscribers_express.execute(meta.express_bytes, subscriber);
-        if (!hdr.report.isValid()) {
-            meta.period = hdr.bridge.arrival >> 10;
-            meta.usage.flow = flows.execute((bytes_t)meta.traits.bytes,
-                                       flow_hash.get(FLOW_KEY(meta)));
-            twin = twins.execute((bytes_t)meta.traits.bytes,
-                                 twin_hash.get(FLOW_KEY(meta)));
-            meta.usage.link = links.execute((bytes_t)meta.traits.bytes, meta.in_port);
-            meta.usage.subscriber = subscribers.execute((bytes_t)meta.traits.bytes, subscriber);
-            meta.usage.flow = min(meta.usage.flow, twin);
+        start_period();
+        READ(flows, meta.usage.flow, meta.traits.bytes, flow_hash.get(FLOW_KEY(meta)))
+        READ(twins, meta.twin, meta.traits.bytes, twin_hash.get(FLOW_KEY(meta)))
+        READ(links, meta.usage.link, meta.traits.bytes, meta.in_port)
+        READ(links_express, meta.usage.link_express, meta.express_bytes, meta.in_port)
+        READ(subscribers, meta.usage.subscriber, meta.traits.bytes, subscriber)
+        READ(subscribers_express, meta.usage.subscriber_express, meta.express_bytes, subscriber)
+        take_lesser();
+        if (meta.adapts == 1) {
             meta.usage.top_flow = raise_top.execute(subscriber);
         }
     }

@@ -37,7 +37,7 @@ LINK_TABLES = {"pipe.Ingress.links": "in_port", "pipe.Egress.links": "out_port"}
 REGISTERS = (
     "pipe.Ingress.entering.slots",
     "pipe.Egress.leaving.slots",
-    *(f"pipe.Ingress.lanes.reported.{name}" for name in ("express", "absorber", "arrival")),
+    *(f"pipe.Ingress.reported.{name}" for name in ("express", "absorber", "arrival")),
 )
 
 # A counter's index is a port, two bits of class, and these two bits of fate.

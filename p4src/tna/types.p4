@@ -51,17 +51,22 @@ struct ingress_t {
     count_t  enough;  // size + margin
     bit<8>   colour;  // from the meter that follows the shock absorber
     bit<1>   refused;
+    bit<1>   has_link;
     bit<1>   adapts;
     bit<1>   subscribers_send;
     levels_t levels;
     flow_t   flow;
     traits_t traits;
     usage_t  usage;
+    bytes_t  twin;
     queues_t queues;
     ticks_t  served;  // when the last frame to leave the shock absorber had come
     ticks_t  period;
     choice_t choice;
+    bit<1>   waits;  // its flow has a packet in the shock absorber
 }
+
+#define IS_ARRIVAL (meta.has_link == 1 && !hdr.report.isValid())
 
 // A hash takes no structure.
 #define FLOW_KEY(meta)                                                                         \

@@ -18,7 +18,7 @@ control ChooseLane(inout headers_t hdr, inout metadata_t meta) {
             meta.lane = lane_t.EXPRESS;
         } else {
             flow_t flow = {0, 0, 0, 0, 0, 0};
-            traits_t traits = {0, 0, 0};
+            traits_t traits = {meta.size_bytes - meta.link.overhead_bytes, 0, 0};
             choice_t choice = {0, 0, lane_t.ABSORBER, 0};
             slots_t slots;
             usage_t usage;
