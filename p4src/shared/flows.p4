@@ -8,9 +8,9 @@ typedef bit<32> bytes_t;
 
 const bit<6> EXPEDITED = 46;
 
-// An IPv6 address is folded. Frames that are not IP are one flow of one subscriber.
+// Tofino has room for half of an IPv6 address. Frames that are not IP are one flow.
 struct flow_t {
-    bit<32> source;  // an IPv4 address, or a /64
+    bit<32> source;  // an IPv4 address, or the end of a /64
     bit<32> source_host;
     bit<32> destination;
     bit<32> destination_host;
@@ -32,10 +32,10 @@ control FindFlow(in headers_t hdr, inout flow_t flow) {
     }
 
     action take_ipv6(in ipv6_h ip) {
-        flow.source = ip.source[127:96] ^ ip.source[95:64];
-        flow.source_host = ip.source[63:32] ^ ip.source[31:0];
-        flow.destination = ip.destination[127:96] ^ ip.destination[95:64];
-        flow.destination_host = ip.destination[63:32] ^ ip.destination[31:0];
+        flow.source = ip.source_subnet;
+        flow.source_host = ip.source_host;
+        flow.destination = ip.destination_subnet;
+        flow.destination_host = ip.destination_host;
     }
 
     apply {

@@ -70,8 +70,15 @@ header ipv6_h {
     bit<16>  payload_bytes;
     bit<8>   next_header;
     bit<8>   hop_limit;
-    bit<128> source;
-    bit<128> destination;
+    // Of each address, the second word ends its /64, and the last one its host.
+    bit<32>  source_prefix;
+    bit<32>  source_subnet;
+    bit<32>  source_middle;
+    bit<32>  source_host;
+    bit<32>  destination_prefix;
+    bit<32>  destination_subnet;
+    bit<32>  destination_middle;
+    bit<32>  destination_host;
 }
 
 // The start of TCP or UDP, or ESP's SPI.

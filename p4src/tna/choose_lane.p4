@@ -45,8 +45,10 @@ control ChooseLane(inout packet_t hdr, inout ingress_t meta, inout QueueId_t que
         } else if (hdr.bridge.class == class_t.REPAIR ||
                    (meta.adapts == 1 && meta.choice.lane == lane_t.REDUNDANCY)) {
             TAKE(REDUNDANCY, 0);
+        } else if (meta.choice.marks == 1) {
+            TAKE(ABSORBER, 1);
         } else {
-            TAKE(ABSORBER, meta.choice.marks);
+            TAKE(ABSORBER, 0);
         }
     }
 }

@@ -52,7 +52,8 @@ control MeterUse(in packet_t hdr, inout ingress_t meta) {
 
     action start_period() { meta.period = hdr.bridge.arrival >> 10; }
 
-    action take_lesser() { meta.usage.flow = min(meta.usage.flow, meta.twin); }
+    // Triage has no field to spare, so the twin's use waits in that of the top flow.
+    action take_lesser() { meta.usage.flow = min(meta.usage.flow, meta.usage.top_flow); }
 
     apply {
         if (meta.subscribers_send == 1) {
@@ -62,7 +63,7 @@ control MeterUse(in packet_t hdr, inout ingress_t meta) {
         }
         start_period();
         READ(flows, meta.usage.flow, meta.traits.bytes, flow_hash.get(FLOW_KEY(meta)))
-        READ(twins, meta.twin, meta.traits.bytes, twin_hash.get(FLOW_KEY(meta)))
+        READ(twins, meta.usage.top_flow, meta.traits.bytes, twin_hash.get(FLOW_KEY(meta)))
         READ(links, meta.usage.link, meta.traits.bytes, meta.in_port)
         READ(links_express, meta.usage.link_express, meta.express_bytes, meta.in_port)
         READ(subscribers, meta.usage.subscriber, meta.traits.bytes, subscriber)

@@ -58,7 +58,6 @@ struct ingress_t {
     flow_t   flow;
     traits_t traits;
     usage_t  usage;
-    bytes_t  twin;
     queues_t queues;
     ticks_t  served;  // when the last frame to leave the shock absorber had come
     ticks_t  period;
