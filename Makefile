@@ -22,9 +22,12 @@ CHECK_P4_TOOLS := command -v p4c-bm2-ss >/dev/null && command -v simple_switch_g
 HAS_CAKE := burette doctor | grep -q '^ok  *cake'
 
 CXX_FILES = $(shell find bench boards hls host sim -name '*.cpp' -o -name '*.hpp')
+# gateware.cpp and library.cpp need headers that Verilator generates.
+TIDY = printf '%s\n' $(filter-out %/gateware.cpp %/bambu/library.cpp,$(filter %.cpp,$(CXX_FILES))) | \
+  $(2) xargs -n 4 -P $(1) clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls host p4src rtl sim -type f -not -name '*.pyc')
 
-.PHONY: build demo guest packages test test-packages test-p4 proofs bitstream core-timing tofino hls hls-open opennic opennic-synthesis lint reference format bench clean
+.PHONY: build demo guest packages test test-packages test-p4 proofs bitstream core-timing tofino hls hls-open opennic opennic-synthesis lint quick-lint reference format bench clean
 
 build: $(VENV)/.burette
 
@@ -49,9 +52,10 @@ build/guest/initrd: tools/make_guest.py
 packages: build build/packaging/.tools
 	python -m packages.build
 
-test: lint
+# The real-time tests leave a core idle, and clang-tidy takes only what they leave.
+test: quick-lint
 	pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not realtime and not bmv2 and not thorough'
-	pytest -m realtime
+	$(call TIDY,1,chrt --idle 0) & pytest -m realtime; status=$$?; wait $$! && exit $$status
 	@if missing=$$($(CHECK_P4_TOOLS) 2>&1); then $(MAKE) --no-print-directory test-p4; \
 	  else echo "Skipped: make test-p4."; echo "$$missing"; fi
 
@@ -98,17 +102,17 @@ opennic: $(VENV)/.build-tools
 opennic-synthesis: opennic $(VENV)/.test-tools
 	python -m boards.opennic.synthesize $(OPTIONS)
 
+lint: quick-lint
+	$(call TIDY,2)
+
 # Verilator's lint of the RTL runs with the benches, which generate the register blocks.
-# gateware.cpp and library.cpp need headers that Verilator generates.
-lint: build $(VENV)/.test-tools
+quick-lint: build $(VENV)/.test-tools
 	ruff check
 	ruff format --check
 	mypy
 	lint-imports --no-cache
 	actionlint
 	clang-format --dry-run --Werror $(CXX_FILES)
-	printf '%s\n' $(filter-out %/gateware.cpp %/bambu/library.cpp,$(filter %.cpp,$(CXX_FILES))) | \
-	  xargs -n 4 -P 2 clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 
 # Rewrites docs/measurements.md, in about four hours. Run it as root on an idle machine.
 bench: build $(VENV)/.test-tools

@@ -37,6 +37,7 @@ LINK_TABLES = {"pipe.Ingress.links": "in_port", "pipe.Egress.links": "out_port"}
 REGISTERS = (
     "pipe.Ingress.entering.slots",
     "pipe.Egress.leaving.slots",
+    "pipe.Ingress.lanes.absorbed",
     *(f"pipe.Ingress.reported.{name}" for name in ("express", "absorber", "arrival")),
 )
 

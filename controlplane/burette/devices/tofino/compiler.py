@@ -67,7 +67,7 @@ def count_resources(report: Any) -> dict[str, int]:
         "SRAM blocks": sum(len(stage["rams"]["srams"]) for stage in stages),
         "TCAM blocks": sum(len(stage["tcams"]["tcams"]) for stage in stages),
         "stateful ALUs": alus.count("stateful_ram"),
-        "meter ALUs": alus.count("meter_ram"),
+        "meter ALUs": alus.count("meter_ram") + alus.count("meter_lpf"),
     }
 
 
