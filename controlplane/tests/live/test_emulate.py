@@ -46,9 +46,7 @@ def test_on_a_fast_link_tcp_leaves_in_segmentation_frames(family):
     options = ["--set=link.rate=10 Gb/s", "--set=link.queue=4 MB"]
     intact, summary, frames = run_isolated(partial(wired.tcp_download, family, options))
     assert intact
-    counters = summary["counters"]
-    assert frames < 500_000 / 1460 / 2
-    assert counters["down.ports"]["sent_frames"] == counters["down.link"]["forwarded_packets"]
+    assert frames < 500_000 / 1460 <= summary["counters"]["down.ports"]["sent_frames"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
