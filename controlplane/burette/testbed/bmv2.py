@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -14,18 +14,19 @@ from typing import ClassVar
 
 from pyroute2 import IPRoute
 
+from burette.devices._switch_levels import Levels
 from burette.devices.native import spawn
 from burette.devices.p4.client import SwitchAddress, SwitchClient
 from burette.devices.p4.counters import packets_of
 from burette.devices.p4.hold_queues import THRIFT_PORT
-from burette.devices.p4.links import links_of
+from burette.devices.p4.links import SwitchLink, links_of
 from burette.devices.p4.pipeline import COMPILER, compile_pipeline, require_tools
 from burette.errors import BuretteError
 from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.settings.units import TIME
 from burette.testbed._telling import telling
-from burette.testbed.network import switch_off
+from burette.testbed.network import add_cable, switch_off
 
 SWITCH = "simple_switch_grpc"
 
@@ -34,6 +35,8 @@ _LOOPBACK_INDEX = 1
 _GLOBAL_SCOPE = 0
 _LATE_SHARE = 0.01
 _PRIORITY = 5
+_SPARE_CABLE = ("pool-in", "pool-feed")
+_POOL_FRAMES = 40
 
 
 def check_tools() -> None:
@@ -148,6 +151,26 @@ def falling_behind(
         yield f"{late / forwarded:.1%} of frames reached the link over {limit} late"
 
 
+def _grow_pool(client: SwitchClient, link: SwitchLink, spare_port: int) -> None:
+    """BMv2 is so slow to make room for more packets that a burst would leave it behind for seconds.
+
+    So a stalled link first makes it hold 64 copies of each of a few frames.
+    """
+    stalled = replace(link, in_port=spare_port, out_port=spare_port, rate_bps=0)
+    levels = Levels(spill_bytes=2**31)
+    client.apply({"spare": replace(stalled, residual_bytes=0, levels=levels)})
+    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as cable:
+        cable.bind((_SPARE_CABLE[1], 0))
+        for _ in range(_POOL_FRAMES):
+            cable.send(bytes(60))
+    deadline_s = time.monotonic() + _START_TIMEOUT_S
+    while (
+        packets_of(client.counters()["spare"], "received") < _POOL_FRAMES
+        and time.monotonic() < deadline_s
+    ):
+        time.sleep(0.05)
+
+
 @contextmanager
 def titrating_switch(
     scenario: Scenario, interfaces: Mapping[str, tuple[str, str]], mode: Mode = Mode.TITRATED
@@ -159,9 +182,14 @@ def titrating_switch(
     links = links_of(scenario, ports, mode)
     pipeline = compile_pipeline()
     with ExitStack() as stack:
+        if mode.adapts:
+            add_cable(*_SPARE_CABLE)
+            names.append(_SPARE_CABLE[0])
         with real_time_priority():
             address = stack.enter_context(running_bmv2(dict(enumerate(names))))
         client = stack.enter_context(SwitchClient(address, pipeline))
+        if mode.adapts:
+            _grow_pool(client, next(iter(links.values())), len(names) - 1)
         client.apply(links)
         turn = Lock()
 
