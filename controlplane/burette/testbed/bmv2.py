@@ -108,16 +108,18 @@ class TitratingSwitch:
     tolerance_s: float
     _follow: Callable[[int], None] = lambda start_ns: None
     _turn: Lock = field(default_factory=Lock)  # to use the client
+    _latest: dict[str, dict[str, int]] = field(default_factory=dict)
     _warm_up: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def start_timetables(self, start_ns: int) -> None:
-        """What was late until now does not count: BMv2 is slow while its pool of packets grows."""
-        self._warm_up.update(self.counters())
+        """What was late by the last reading does not count. Another would delay the start."""
+        self._warm_up.update(self._latest)
         self._follow(start_ns)
 
     def counters(self) -> dict[str, dict[str, int]]:
         with self._turn:
-            return self.client.counters()
+            self._latest.update(counters := self.client.counters())
+        return counters
 
     def bottleneck(self) -> dict[str, int]:
         return {}
