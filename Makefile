@@ -8,7 +8,7 @@ $(if $(word 2,$(CURDIR)),$(error Verilator cannot build under a path with a spac
 export PATH := $(VENV)/bin:$(PATH)
 
 # cocotb must share one Python with Verilator, so that Python comes from conda-forge too.
-BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja libsodium
+BUILD_TOOLS := python=3.12 'pip>=25.1' verilator=5.052 cmake ninja openssl=3
 TEST_TOOLS := yosys=0.69 clang-tools=22 clang-22 actionlint isa-l
 # With an old glibc, so that the packages run on old systems.
 COMPILERS := gxx_impl_linux-64=14 sysroot_linux-64=2.28 gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28
@@ -157,8 +157,8 @@ build/packaging/.tools: $(VENV)/.build-tools
 	@[ "$$(uname -m)" = x86_64 ] && command -v dpkg-deb >/dev/null || \
 	  { echo "The packages are built on x86-64, with dpkg-deb. A Debian container will do."; exit 1; }
 	$(CONDA_INSTALL_IN) build/packaging/compilers $(COMPILERS)
-	$(CONDA_INSTALL_IN) build/packaging/x86_64/sodium libsodium
-	CONDA_SUBDIR=linux-aarch64 $(CONDA_INSTALL_IN) build/packaging/aarch64/sodium libsodium
+	$(CONDA_INSTALL_IN) build/packaging/x86_64/openssl openssl=3
+	CONDA_SUBDIR=linux-aarch64 $(CONDA_INSTALL_IN) build/packaging/aarch64/openssl openssl=3
 	$(PIP_INSTALL) --group packages
 	@touch $@
 

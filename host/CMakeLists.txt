@@ -1,5 +1,5 @@
 # The software that carries packets on Linux: apps/ builds on gateway/, and that on lib/.
-include(${PROJECT_SOURCE_DIR}/cmake/Sodium.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Crypto.cmake)
 
 add_library(burette_control STATIC lib/control/command.cpp)
 target_include_directories(burette_control PUBLIC . ../hls)
@@ -11,7 +11,7 @@ target_link_libraries(burette_stages PUBLIC burette_control burette_rtl)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS gateway/*.cpp)
 add_library(burette_gateway STATIC ${sources})
-target_link_libraries(burette_gateway PUBLIC burette_stages burette_codec sodium)
+target_link_libraries(burette_gateway PUBLIC burette_stages burette_codec crypto)
 
 function(add_app folder program library)
   file(GLOB sources CONFIGURE_DEPENDS apps/${folder}/*.cpp)
@@ -38,6 +38,5 @@ install(FILES ${BURETTE_DECLARATIONS} DESTINATION burette/_native)
 
 # The library may be in the build folder, or in an environment that will be gone.
 # A wheel holds no links, so the copy takes the name that the programs ask for.
-file(REAL_PATH "${SODIUM_LIBRARY}" sodium_file)
-string(REGEX MATCH "libsodium\\.so\\.[0-9]+" sodium_name "${sodium_file}")
-install(FILES "${sodium_file}" DESTINATION burette/_native RENAME ${sodium_name})
+file(REAL_PATH "${CRYPTO_LIBRARY}" crypto_file)
+install(FILES "${crypto_file}" DESTINATION burette/_native RENAME libcrypto.so.3)

@@ -81,7 +81,7 @@ def _add_code(target: Target, wheel: Path, folder: Path) -> None:
     with ZipFile(wheel) as archive:
         archive.extractall(folder)
     leave_out_the_rest(folder / "burette")
-    subprocess.run([target.tool("strip"), *folder.glob("burette/_native/libsodium*")], check=True)
+    (folder / "burette/_native/libcrypto.so.3").unlink()  # Debian's own gets security updates
 
 
 def _add_files(tree: Path) -> None:

@@ -22,17 +22,13 @@ class Target:
         return WORK / self.machine
 
     @property
-    def sodium(self) -> Path:
-        return self.folder / "sodium"
+    def openssl(self) -> Path:
+        """The copy in conda's cache. An installed one lacks its licence, and names its folder."""
+        (record,) = self.folder.glob("openssl/conda-meta/openssl-*.json")
+        return Path(json.loads(record.read_text())["extracted_package_dir"])
 
     def tool(self, name: str) -> Path:
         return WORK / "compilers" / "bin" / f"{self.machine}-conda-linux-gnu-{name}"
-
-    def sodium_licence(self) -> Path:
-        """conda keeps it in its cache, and does not install it."""
-        (record,) = self.sodium.glob("conda-meta/libsodium-*.json")
-        cached = Path(json.loads(record.read_text())["extracted_package_dir"])
-        return cached / "info" / "licenses" / "LICENSE"
 
 
 AMD64 = Target("amd64", "x86_64")

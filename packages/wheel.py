@@ -31,7 +31,8 @@ def build_wheel(target: Target, out: Path) -> Path:
 
 
 def _compile(target: Target, out: Path) -> None:
-    licence = Path(shutil.copy(target.sodium_licence(), target.folder / "LICENSE.libsodium"))
+    licence = target.folder / "LICENSE.openssl"
+    shutil.copy(target.openssl / "info" / "licenses" / "LICENSE.txt", licence)
     # conda's own specs would have every program look for libraries in the compiler's folder.
     specs = target.folder / "gcc.specs"
     specs.write_bytes(subprocess.check_output([target.tool("g++"), "-dumpspecs"]))
@@ -42,8 +43,8 @@ def _compile(target: Target, out: Path) -> None:
         "CMAKE_EXE_LINKER_FLAGS": f"{LINKER_FLAGS} -specs={specs}",
         "CMAKE_MODULE_LINKER_FLAGS": f"{LINKER_FLAGS} -specs={specs}",
         "CMAKE_CXX_FLAGS": _FLAGS,
-        "SODIUM_INCLUDE_DIR": str(target.sodium / "include"),
-        "SODIUM_LIBRARY": str(target.sodium / "lib" / "libsodium.so"),
+        "CRYPTO_INCLUDE_DIR": str(target.openssl / "include"),
+        "CRYPTO_LIBRARY": str(target.openssl / "lib" / "libcrypto.so.3"),
         "BURETTE_DECLARATIONS": str(ROOT / "build" / "native" / "host" / "declarations.json"),
     }
     settings = {f"cmake.define.{name}": value for name, value in cmake.items()} | {

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.24)
 project(burette_tunnel_fuzz LANGUAGES CXX)
 
 find_package(Python REQUIRED COMPONENTS Interpreter)
-include(../../cmake/Sodium.cmake)
+include(../../cmake/Crypto.cmake)
 
 set(gateway ../../host/gateway)
 set(flags -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
@@ -24,7 +24,7 @@ endfunction()
 add_fuzz_target(datagram_fuzz ${gateway}/sealed/noise.cpp ${gateway}/sealed/secure_channel.cpp
                 ${gateway}/sealed/path_prober.cpp ${gateway}/sealed/tcp.cpp
                 ${gateway}/sealed/cipher.cpp ../../host/lib/packets/coalescer.cpp)
-target_link_libraries(datagram_fuzz PRIVATE sodium)
+target_link_libraries(datagram_fuzz PRIVATE crypto)
 
 file(GLOB finder CONFIGURE_DEPENDS ${gateway}/finder/*.cpp)
 add_fuzz_target(report_fuzz ${gateway}/exchange.cpp ${finder})

@@ -6,15 +6,15 @@
 //   - no nonce is sealed twice under one key,
 //   - and once the stranger leaves, traffic flows again.
 
-#include <sodium.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <random>
 #include <set>
 
 #include "gateway/sealed/pieces.hpp"
+#include "gateway/sealed/random.hpp"
 #include "gateway/sealed/secure_channel.hpp"
 #include "gateway/sealed/tcp.hpp"
 #include "lib/packets/coalescer.hpp"
@@ -42,13 +42,7 @@ Address address(std::uint16_t port) {
 }
 
 // Random keys would make a failing input pass the next time.
-std::uint64_t draws = 0;
-
-void draw_repeatably(void* const out, const std::size_t size) {
-  std::array<std::uint8_t, randombytes_SEEDBYTES> seed{};
-  std::memcpy(seed.data(), &++draws, sizeof draws);
-  randombytes_buf_deterministic(out, size, seed.data());
-}
+std::mt19937 draws;  // NOLINT(bugprone-random-generator-seed): a run must repeat
 
 struct End final : SecureChannel::Owner {
   void start(std::optional<Address> peer) {
@@ -271,13 +265,14 @@ class Script {
 }  // namespace
 }  // namespace burette::tunnel
 
+void burette::tunnel::draw_secret(void* out, std::size_t bytes) {
+  std::generate_n(static_cast<std::uint8_t*>(out), bytes, std::ref(draws));
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace burette::tunnel;
-  static randombytes_implementation repeatable{
-      [] { return "repeatable"; }, nullptr, nullptr, nullptr, draw_repeatably, nullptr};
-  randombytes_set_implementation(&repeatable);
   start_cryptography();
-  draws = 0;
+  draws.seed();
   const Script script({data, size});
   return 0;
 }

@@ -1,36 +1,59 @@
 #include "gateway/sealed/noise.hpp"
 
-#include <sodium.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
 
 #include <algorithm>
 #include <string_view>
+
+#include "gateway/sealed/random.hpp"
 
 namespace burette::tunnel {
 namespace {
 
 constexpr std::string_view kProtocolName = "Noise_NNpsk0_25519_ChaChaPoly_SHA256";
 
-Key hmac(const Key& key, Bytes first, Bytes second = {}) {
-  crypto_auth_hmacsha256_state state;
-  crypto_auth_hmacsha256_init(&state, key.data(), key.size());
-  crypto_auth_hmacsha256_update(&state, first.data(), first.size());
-  crypto_auth_hmacsha256_update(&state, second.data(), second.size());
+template <auto kFree, class Object>
+auto owned(Object* object) {
+  require_success(object != nullptr);
+  return std::unique_ptr<Object, decltype(kFree)>(object, kFree);
+}
+
+Key sha256(Bytes first, Bytes second = {}) {
+  const auto state = owned<EVP_MD_CTX_free>(EVP_MD_CTX_new());
   Key digest;
-  crypto_auth_hmacsha256_final(&state, digest.data());
-  sodium_memzero(&state, sizeof state);
+  require_success(EVP_DigestInit_ex(state.get(), EVP_sha256(), nullptr) == 1 &&
+                  EVP_DigestUpdate(state.get(), first.data(), first.size()) == 1 &&
+                  EVP_DigestUpdate(state.get(), second.data(), second.size()) == 1 &&
+                  EVP_DigestFinal_ex(state.get(), digest.data(), nullptr) == 1);
   return digest;
 }
 
+auto x25519_pair(const Key& secret) {
+  return owned<EVP_PKEY_free>(
+      EVP_PKEY_new_raw_private_key(EVP_PKEY_X25519, nullptr, secret.data(), secret.size()));
+}
+
+// Noise's HKDF is RFC 5869's, with the chaining key for its salt and no info.
 template <std::size_t kOutputs>
 std::array<Key, kOutputs> hkdf(const Key& chaining_key, Bytes material) {
-  const Key key = hmac(chaining_key, material);
+  static_assert(sizeof(std::array<Key, kOutputs>) == kOutputs * kKeyBytes);
+  const Key nothing;  // an empty input still needs an address
+  const auto bytes = [](const char* name, const std::uint8_t* data, std::size_t size) {
+    return OSSL_PARAM_construct_octet_string(name, const_cast<std::uint8_t*>(data), size);
+  };
+  const std::array inputs{
+      OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, const_cast<char*>("SHA256"), 0),
+      bytes(OSSL_KDF_PARAM_SALT, chaining_key.data(), chaining_key.size()),
+      bytes(OSSL_KDF_PARAM_KEY, material.empty() ? nothing.data() : material.data(),
+            material.size()),
+      OSSL_PARAM_construct_end()};
+  const auto kind = owned<EVP_KDF_free>(EVP_KDF_fetch(nullptr, "HKDF", nullptr));
+  const auto state = owned<EVP_KDF_CTX_free>(EVP_KDF_CTX_new(kind.get()));
   std::array<Key, kOutputs> outputs;
-  Bytes previous;
-  std::uint8_t number = 0;
-  for (Key& output : outputs) {
-    output = hmac(key, previous, {&++number, 1});
-    previous = output;
-  }
+  require_success(EVP_KDF_derive(state.get(), reinterpret_cast<std::uint8_t*>(outputs.data()),
+                                 sizeof outputs, inputs.data()) == 1);
   return outputs;
 }
 
@@ -39,8 +62,7 @@ std::array<Key, kOutputs> hkdf(const Key& chaining_key, Bytes material) {
 // Both sides begin with the prologue and the psk token.
 Handshake::Handshake(const Key& shared_key, Bytes prologue) {
   static_assert(kProtocolName.size() > kKeyBytes, "a shorter name is padded, not hashed");
-  crypto_hash_sha256(hash_.data(), reinterpret_cast<const std::uint8_t*>(kProtocolName.data()),
-                     kProtocolName.size());
+  hash_ = sha256({reinterpret_cast<const std::uint8_t*>(kProtocolName.data()), kProtocolName.size()});
   chaining_key_ = hash_;
   mix_hash(prologue);
   const auto outputs = hkdf<3>(chaining_key_, shared_key);
@@ -74,13 +96,7 @@ std::optional<TransportKeys> Handshake::read_response(Bytes message, std::uint8_
   return TransportKeys{.send = keys[0], .receive = keys[1]};
 }
 
-void Handshake::mix_hash(Bytes data) {
-  crypto_hash_sha256_state state;
-  crypto_hash_sha256_init(&state);
-  crypto_hash_sha256_update(&state, hash_.data(), hash_.size());
-  crypto_hash_sha256_update(&state, data.data(), data.size());
-  crypto_hash_sha256_final(&state, hash_.data());
-}
+void Handshake::mix_hash(Bytes data) { hash_ = sha256(hash_, data); }
 
 void Handshake::mix_key(Bytes material) {
   const auto outputs = hkdf<2>(chaining_key_, material);
@@ -90,8 +106,9 @@ void Handshake::mix_key(Bytes material) {
 
 // With a psk, the e token mixes the key as well as the hash.
 void Handshake::write_ephemeral(std::uint8_t* message) {
-  randombytes_buf(ephemeral_secret_.data(), ephemeral_secret_.size());
-  crypto_scalarmult_curve25519_base(message, ephemeral_secret_.data());
+  draw_secret(ephemeral_secret_.data(), ephemeral_secret_.size());
+  std::size_t bytes = kKeyBytes;
+  require_success(EVP_PKEY_get_raw_public_key(x25519_pair(ephemeral_secret_).get(), message, &bytes) == 1);
   mix_hash({message, kKeyBytes});
   mix_key({message, kKeyBytes});
 }
@@ -103,9 +120,16 @@ void Handshake::read_ephemeral(Bytes message) {
 }
 
 bool Handshake::mix_ephemerals() {
+  const auto ours = x25519_pair(ephemeral_secret_);
+  const auto theirs = owned<EVP_PKEY_free>(EVP_PKEY_new_raw_public_key(
+      EVP_PKEY_X25519, nullptr, remote_ephemeral_.data(), remote_ephemeral_.size()));
+  const auto state = owned<EVP_PKEY_CTX_free>(EVP_PKEY_CTX_new(ours.get(), nullptr));
   Key shared;
-  if (crypto_scalarmult_curve25519(shared.data(), ephemeral_secret_.data(),
-                                   remote_ephemeral_.data()) != 0) {
+  std::size_t bytes = shared.size();
+  // It refuses a point of small order, whose product would be all zeros.
+  if (EVP_PKEY_derive_init(state.get()) != 1 ||
+      EVP_PKEY_derive_set_peer(state.get(), theirs.get()) != 1 ||
+      EVP_PKEY_derive(state.get(), shared.data(), &bytes) != 1) {
     return false;
   }
   mix_key(shared);

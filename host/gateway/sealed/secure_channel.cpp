@@ -1,10 +1,9 @@
 #include "gateway/sealed/secure_channel.hpp"
 
-#include <sodium.h>
-
 #include <algorithm>
 #include <string_view>
 
+#include "gateway/sealed/random.hpp"
 #include "lib/packets/headers.hpp"
 
 namespace burette::tunnel {
@@ -65,7 +64,7 @@ SecureChannel::SecureChannel(const ChannelSettings& settings, Owner& owner)
       sent_(settings.replay_generations),
       path_(settings.longest_datagram_bytes) {
   settings_.key = {};
-  randombytes_buf(&instance_, sizeof instance_);
+  draw_secret(&instance_, sizeof instance_);
   instance_ =
       kRevisionMark << 40 | kRevision << 32 | (has_aes() ? kOffersAes : 0) | instance_ % kOffersAes;
 }

@@ -1,5 +1,5 @@
 // Keeps keys agreed with the peer, and seals and opens packets, by docs/reference/wire-format.md.
-// It runs in virtual time, does no I/O, and allocates nothing after construction.
+// It runs in virtual time, does no I/O, and allocates only for a handshake.
 #pragma once
 
 #include <array>
