@@ -7,10 +7,10 @@ import statistics
 import struct
 import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import astuple, dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,7 +30,9 @@ from burette.testbed.tunnel_ends import ISLAND_INSIDE, WORLD_INSIDE, EndProcess
 
 Code = tuple[int, int] | None  # generation and repair
 Tunnel = Callable[[Network, Code, ExitStack], list[int]]  # starts both ends; their processes
+NetworkMaker = Callable[[], AbstractContextManager[Network]]
 
+TURNS = 3
 TIMEOUT_MS = 8  # tinyfecVPN's default
 DATAGRAM_BYTES = 1200
 DATAGRAMS_A_MILLISECOND = 4  # fills a generation of 20 before the timeout
@@ -58,6 +60,7 @@ THROUGHPUT_ROWS: tuple[tuple[str, Code, bool], ...] = (
 class Speed:
     gbps: float
     gbps_per_core: float  # gigabits over the CPU seconds of both ends together
+    link_bytes_per_byte: float
 
     @property
     def cells(self) -> Row:
@@ -134,6 +137,7 @@ def wireguard(network: Network, _code: Code, stack: ExitStack) -> list[int]:
 
 
 TUNNELS: dict[str, Tunnel] = {
+    "Burette, `adaptive`": lambda network, _code, stack: burette("adaptive", network, None, stack),
     "Burette, `coded`": partial(burette, "coded"),
     "tinyfecVPN, mode 0 (its default)": partial(tinyfec, 0),
     "tinyfecVPN, mode 1": partial(tinyfec, 1),
@@ -164,12 +168,12 @@ def cabled(offloads: bool) -> Iterator[Network]:
 
 
 @contextmanager
-def emulated(*settings: str) -> Iterator[Network]:
+def emulated(*settings: str, offloads: bool = False) -> Iterator[Network]:
     scenario = load_scenario("meo-320", settings)
     with (
         closing(Namespace()) as middle,
         middle.entered(),
-        host_pair(scenario) as network,
+        host_pair(scenario, offloads=offloads) as network,
         running_chain(scenario, Mode.PLAIN, WORLD.interface, ISLAND.interface),
     ):
         yield network
@@ -186,18 +190,28 @@ def link_bytes(network: Network) -> int:
     return int(link.get_attr("IFLA_STATS64")["tx_bytes"])
 
 
-def one_flow(tunnel: Tunnel, code: Code, offloads: bool, seconds: int) -> Speed:
-    with cabled(offloads) as network, ExitStack() as stack:
+def one_flow(tunnel: Tunnel, code: Code, path: NetworkMaker, seconds: int) -> Speed:
+    with path() as network, ExitStack() as stack:
         pids = tunnel(network, code, stack)
         start(stack, network.island, f"iperf3 -s -B {ISLAND_INSIDE}")
         time.sleep(0.3)
-        before_s = cpu_seconds(pids)
+        before_s, before_bytes = cpu_seconds(pids), link_bytes(network)
         with network.world.entered():
             client = f"iperf3 -c {ISLAND_INSIDE} -C cubic -t {seconds} -J"
             output = subprocess.check_output(client.split(), timeout=seconds + 60)
         received = json.loads(output)["end"]["sum_received"]
         used_s = cpu_seconds(pids) - before_s
-        return Speed(received["bits_per_second"] / 1e9, received["bytes"] * 8 / 1e9 / used_s)
+        cost = (link_bytes(network) - before_bytes) / received["bytes"]
+        return Speed(received["bits_per_second"] / 1e9, received["bytes"] * 8 / 1e9 / used_s, cost)
+
+
+def medians(turns: Iterable[Sequence[float]]) -> list[float]:
+    return [statistics.median(values) for values in zip(*turns, strict=True)]
+
+
+def in_turn(tunnels: Sequence[Tunnel], code: Code, path: NetworkMaker, seconds: int) -> list[Speed]:
+    turns = [[one_flow(each, code, path, seconds) for each in tunnels] for _ in range(TURNS)]
+    return [Speed(*medians(map(astuple, runs))) for runs in zip(*turns, strict=True)]
 
 
 def stream(network: Network, address: str, seconds: int) -> tuple[float, list[float], float]:
@@ -240,25 +254,21 @@ def rival_version() -> str:
 def throughput(options: Options) -> Table:
     prepare("iperf3", *([] if options.alone else ["tinyvpn"]))
 
-    @cache
-    def rival(code: Code, offloads: bool) -> Speed:
-        tunnels = [partial(tinyfec, mode) for mode in ((0, 1) if code else (0,))]
-        speeds = (one_flow(tunnel, code, offloads, options.seconds) for tunnel in tunnels)
-        return max(speeds, key=lambda speed: speed.gbps_per_core)
-
     def rows() -> Iterator[Row]:
         for mode, code, offloads in THROUGHPUT_ROWS:
-            ours = one_flow(partial(burette, mode), code, offloads, options.seconds)
+            modes = () if options.alone else (0, 1) if code else (0,)
+            tunnels = [partial(burette, mode), *(partial(tinyfec, each) for each in modes)]
+            ours, *rivals = in_turn(tunnels, code, partial(cabled, offloads), options.seconds)
             name = f"`{mode}`, {code[0]}+{code[1]}" if code else f"`{mode}`"
             beside = [UNMEASURED] * 3
-            if not options.alone:
-                theirs = rival(code, offloads)
+            if rivals:
+                theirs = max(rivals, key=lambda speed: speed.gbps_per_core)
                 beside = [*theirs.cells, f"{ours.gbps_per_core / theirs.gbps_per_core:.1f}"]
             yield [name, "on" if offloads else "off", *ours.cells, *beside]
 
     headings = ["mode", "UDP offloads", "Burette, Gb/s", "for each core"]
     headings += ["tinyfecVPN, Gb/s", "for each core", "ratio for each core"]
-    note = f"one run of {options.seconds} s"
+    note = f"medians of three runs of {options.seconds} s"
     if options.alone:
         return Table(headings, rows(), note, incomplete="--alone leaves tinyfecVPN out")
     return Table(headings, rows(), f"{note}; {rival_version()}")
@@ -266,59 +276,52 @@ def throughput(options: Options) -> Table:
 
 def beside_wireguard(options: Options) -> Table:
     prepare("iperf3", "wireguard-go", "wg")
+    fast = partial(emulated, "link.rate=10 Gb/s", "link.delay=1 ms", offloads=True)
+    paths: dict[str, NetworkMaker] = {
+        "veth": partial(cabled, True),
+        "veth, no UDP offloads": partial(cabled, False),
+        "emulated": fast,
+        "emulated, 1% loss": partial(fast, "link.loss=1%"),
+    }
 
-    def row(offloads: bool) -> Row:
+    def row(name: str) -> Row:
         tunnels = (partial(burette, "adaptive"), wireguard)
-        turns = [
-            [one_flow(each, None, offloads, options.seconds) for each in tunnels] for _ in range(3)
-        ]
-        ours, theirs = (
-            Speed(*(statistics.median(values) for values in zip(*map(astuple, runs), strict=True)))
-            for runs in zip(*turns, strict=True)
-        )
+        ours, theirs = in_turn(tunnels, None, paths[name], options.seconds)
         ratios = (ours.gbps / theirs.gbps, ours.gbps_per_core / theirs.gbps_per_core)
-        return [
-            "on" if offloads else "off",
-            *ours.cells,
-            *theirs.cells,
-            *(f"{n:.2f}" for n in ratios),
-        ]
+        cost = f"{ours.link_bytes_per_byte:.2f}"
+        return [name, *ours.cells, cost, *theirs.cells, *(f"{ratio:.2f}" for ratio in ratios)]
 
-    headings = ["UDP offloads", "`adaptive`, Gb/s", "for each core", "wireguard-go, Gb/s"]
-    headings += ["for each core", "ratio", "ratio for each core"]
+    headings = ["link", "`adaptive`, Gb/s", "for each core", "link bytes for each byte"]
+    headings += ["wireguard-go, Gb/s", "for each core", "ratio", "ratio for each core"]
     version = subprocess.getoutput("wireguard-go --version").splitlines()[0]
-    return Table(
-        headings,
-        map(row, (True, False)),
-        f"medians of three runs of {options.seconds} s; {version}",
-    )
+    note = f"medians of three runs of {options.seconds} s; {version}"
+    return Table(headings, map(row, paths), note)
 
 
 def datagrams(_options: Options) -> Table:
     prepare("tinyvpn")
-    lossy = partial(emulated, "link.delay=5 ms", f"link.loss={LOSS}", "link.up.loss=0%")
+    tunnels = {"none": None} | TUNNELS
+
+    def across(path: NetworkMaker, tunnel: Tunnel | None, seconds: int) -> Sequence[float]:
+        with path() as network, ExitStack() as stack:
+            if tunnel:
+                tunnel(network, STREAM_CODE, stack)
+            address = ISLAND_INSIDE if tunnel else ISLAND.address
+            lost, delays_us, cost = stream(network, address, seconds)
+        return statistics.median(delays_us), statistics.quantiles(delays_us, n=20)[-1], lost, cost
 
     def rows() -> Iterator[Row]:
-        for name, tunnel in ({"none": None} | TUNNELS).items():
-            results = []
-            for link, seconds in ((partial(cabled, True), 2), (lossy, 8 if tunnel else 2)):
-                with link() as network, ExitStack() as stack:
-                    if tunnel:
-                        tunnel(network, STREAM_CODE, stack)
-                    address = ISLAND_INSIDE if tunnel else ISLAND.address
-                    results.append(stream(network, address, seconds))
-            (_, delays_us, _), (lost, _, cost) = results
-            median, p95 = statistics.median(delays_us), statistics.quantiles(delays_us, n=20)[-1]
+        veth = partial(cabled, True)
+        lossy = partial(emulated, "link.delay=5 ms", f"link.loss={LOSS}", "link.up.loss=0%")
+        turns = [[across(veth, each, 2) for each in tunnels.values()] for _ in range(TURNS)]
+        for (name, tunnel), runs in zip(tunnels.items(), zip(*turns, strict=True), strict=True):
+            median, p95, _, _ = medians(runs)
+            _, _, lost, cost = across(lossy, tunnel, 8 if tunnel else 2)
             yield [name, f"{median:,.0f}", f"{p95:,.0f}", f"{lost:.2%}", f"{cost:.3f}"]
 
-    headings = [
-        "tunnel",
-        "median delay, µs",
-        "p95, µs",
-        "residual loss",
-        "link bytes for each byte",
-    ]
-    return Table(headings, rows(), rival_version())
+    headings = ["tunnel", "median delay, µs", "p95, µs", "residual loss"]
+    note = f"delays are medians of three runs; {rival_version()}"
+    return Table([*headings, "link bytes for each byte"], rows(), note)
 
 
 def restarts(_options: Options) -> Table:

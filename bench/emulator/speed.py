@@ -51,11 +51,17 @@ def _mahimahi(real_time: bool, delays: bool = True) -> Subject:
     return Subject(start, delays, why_not=subjects.why_no_mahimahi)
 
 
+def _rattan(real_time: bool) -> Subject:
+    return Subject(partial(subjects.rattan, real_time=real_time), why_not=subjects.why_no_rattan)
+
+
 SUBJECTS = {
     "Linux bridge": Subject(subjects.bridge, delays=False, limits=False),
     "Linux TBF": Subject(partial(subjects.tbf, burst_s=30e-6), delays=False),
     "Burette": Subject(subjects.burette),
     "Burette, ordinary priority": Subject(partial(subjects.burette, real_time=False)),
+    "Rattan": _rattan(real_time=True),
+    "Rattan, ordinary priority": _rattan(real_time=False),
     "Mahimahi": _mahimahi(real_time=True),
     "Mahimahi, ordinary priority": _mahimahi(real_time=False),
     "Mahimahi, `mm-link` alone": _mahimahi(real_time=True, delays=False),

@@ -1,10 +1,12 @@
 """Puts each emulator under test between a sender and a receiver, in private namespaces."""
 
+import ctypes
 import os
 import pwd
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,6 +25,8 @@ from emulator.load import FULL_IP_BYTES, Load, load_between
 _HOST_PRIORITY = 10  # as in host/apps/chain/main.cpp
 _FRAME_BYTES = FULL_IP_BYTES + 14
 _TUN_PACKETS = 32767  # the most that it takes, and as many as Burette's largest receive ring
+_RATTAN_HOSTS = ("sleep", "tail")  # what runs on its left and on its right
+_PIDFD_GETFD, _SO_RCVBUFFORCE = 438, 33
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,58 @@ def _mahimahi_shell(shell: Sequence[str], real_time: bool) -> Iterator[list[int]
         yield sorted(processes, key=lambda pid: Path(f"/proc/{pid}/comm").read_text() == "cat\n")
 
 
+def why_no_rattan() -> str | None:
+    return None if shutil.which("rattan") else "Rattan's rows need rattan on PATH"
+
+
+@contextmanager
+def rattan(link: Link, real_time: bool) -> Iterator[Running]:
+    """It makes the namespaces of both hosts, and names them in a /run of its own."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (config := folder / "rattan.toml").write_text(_rattan_config(link))
+        command = [
+            *("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /run && exec "$@"', "sh"),
+            *(["chrt", "--fifo", str(_HOST_PRIORITY)] if real_time else []),
+            *("rattan", "run", f"--config={config}", "--left-stderr"),
+        ]
+        own, *hosts = stack.enter_context(_started(command, "ready"))
+        _enlarge_packet_sockets(own)
+        sides = {Path(f"/proc/{pid}/comm").read_text().strip(): pid for pid in hosts}
+        left, right = (stack.enter_context(closing(_network_of(sides[n]))) for n in _RATTAN_HOSTS)
+        variables = Path(f"/proc/{sides['sleep']}/environ").read_text()
+        (address,) = re.findall(r"RATTAN_BASE=([\d.]+)", variables)
+        yield Running(stack.enter_context(load_between(left.entered(), right.entered(), address)), [own])
+
+
+def _rattan_config(link: Link) -> str:
+    return f"""
+        env.mode = "Isolated"
+        links = {{ left = "rate", rate = "delay", delay = "right", right = "left" }}
+        commands.left = ["sh", "-c", "echo ready >&2; exec sleep infinity"]
+        commands.right = ["tail", "-f", "/dev/null"]
+        cells.delay = {{ type = "Delay", delay = "{link.delay_s * 1e6:.0f}us" }}
+        [cells.rate]
+        type = "Bw"
+        bandwidth = "{link.rate_bps / 1e6:.0f}Mbps"
+        queue = "DropTail"
+        queue_config.byte_limit = {link.queue_bytes}
+    """
+
+
+def _enlarge_packet_sockets(pid: int) -> None:
+    """Rattan keeps the kernel's small default, which only a setting of the whole machine raises."""
+    inodes = [line.split()[-1] for task in Path(f"/proc/{pid}/task").iterdir()
+              for line in (task / "net/packet").read_text().splitlines()[1:]]
+    process = os.pidfd_open(pid)
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        if str(link.readlink()) in {f"socket:[{inode}]" for inode in inodes}:
+            copy = ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, int(link.name), 0)
+            with socket.socket(fileno=copy) as theirs:
+                theirs.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 32 << 20)
+    os.close(process)
+
+
 def _steady_trace(rate_bps: float) -> str:
     """Three milliseconds hold a whole number of packets at any multiple of 4 Mb/s."""
     packets = round(rate_bps * 3e-3 / (8 * FULL_IP_BYTES))
@@ -183,7 +239,8 @@ def _started(command: Sequence[str], ready: str) -> Iterator[list[int]]:
 
 
 def _family(pid: int) -> list[int]:
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [child for file in lists for child in file.read_text().split()]
     return [pid, *(member for child in children for member in _family(int(child)))]
 
 

@@ -146,7 +146,7 @@ class Host(NativeProgram):
     ) -> None:
         """Frames come in on the first interface and leave by the second, or else are fed.
 
-        With `joins`, TCP segments that are due together leave as one segmentation frame.
+        With `joins`, a flow's packets that are due together leave as one segmentation frame.
         """
         ends = dict(zip(("input", "output"), map(Path, interfaces or ()), strict=False))
         self.call(

@@ -10,17 +10,17 @@ namespace burette::tunnel {
 using namespace host;
 
 bool is_syn(std::span<const std::uint8_t> packet) {
-  const auto segment = TcpSegment::find(packet);
+  const auto segment = Segment::find(packet);
   return segment && (segment->flags & kTcpSyn) != 0;
 }
 
 bool clamp_mss(std::span<std::uint8_t> packet, std::size_t mtu_bytes) {
   constexpr std::uint8_t kEnd = 0, kPadding = 1, kMss = 2;
-  const auto segment = TcpSegment::find(packet);
+  const auto segment = Segment::find(packet);
   if (!segment || (segment->flags & kTcpSyn) == 0) return false;
   const std::size_t most =
       mtu_bytes - (segment->ipv4 ? kIpv4HeaderBytes : kIpv6HeaderBytes) - kTcpHeaderBytes;
-  const auto tcp = packet.first(segment->payload_offset).subspan(segment->tcp_offset);
+  const auto tcp = packet.first(segment->payload_offset).subspan(segment->offset);
   for (std::size_t at = kTcpHeaderBytes; at + 4 <= tcp.size() && tcp[at] != kEnd;) {
     if (tcp[at] == kMss && tcp[at + 1] == 4) {
       if (load16(&tcp[at + 2]) <= most) return false;

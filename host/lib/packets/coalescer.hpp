@@ -1,5 +1,5 @@
-// Joins consecutive TCP segments of one flow, so that the kernel can take them in one call.
-// Segmenting the result gives them back.
+// Joins consecutive TCP segments or UDP datagrams of one flow, so that the kernel can take them in
+// one call. Segmenting the result gives them back.
 #pragma once
 
 #include <algorithm>
@@ -11,13 +11,14 @@
 
 namespace burette::host {
 
-// A whole, unfragmented TCP segment directly after its IP header.
-struct TcpSegment {
-  static std::optional<TcpSegment> find(std::span<const std::uint8_t> packet);
+// A whole, unfragmented TCP segment or UDP datagram, directly after its IP header.
+struct Segment {
+  static std::optional<Segment> find(std::span<const std::uint8_t> packet);
 
   bool ipv4;
-  std::uint8_t flags;
-  std::size_t tcp_offset;
+  bool is_udp;
+  std::uint8_t flags;  // 0 for UDP
+  std::size_t offset;
   std::size_t payload_offset;
 };
 
@@ -31,6 +32,8 @@ class Coalescer {
 
   static constexpr std::size_t kMostBytes = 65535;
 
+  explicit Coalescer(bool joins_udp = false) : joins_udp_(joins_udp) {}
+
   // Where it joins them. Needs `empty`.
   void use(std::span<std::uint8_t> room) { bytes_ = room.first(std::min(room.size(), kMostBytes)); }
 
@@ -43,9 +46,10 @@ class Coalescer {
   Joined take();
 
  private:
-  [[nodiscard]] bool continues(std::span<const std::uint8_t> packet, const TcpSegment& next) const;
+  [[nodiscard]] bool continues(std::span<const std::uint8_t> packet, const Segment& next) const;
 
-  TcpSegment first_{};
+  bool joins_udp_;
+  Segment first_{};
   std::size_t segment_bytes_ = 0;
   std::size_t segments_ = 0;
   std::size_t size_ = 0;

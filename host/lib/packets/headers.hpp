@@ -21,6 +21,8 @@ inline constexpr std::uint16_t kEtherTypeServiceVlan = 0x88A8;
 inline constexpr std::uint8_t kProtocolTcp = 6;
 inline constexpr std::uint8_t kProtocolUdp = 17;
 
+inline constexpr std::size_t kUdpLengthOffset = 4;
+inline constexpr std::size_t kUdpChecksumOffset = 6;
 inline constexpr std::size_t kTcpSequenceOffset = 4;
 inline constexpr std::size_t kTcpFlagsOffset = 13;
 inline constexpr std::size_t kTcpChecksumOffset = 16;
@@ -53,7 +55,7 @@ inline std::size_t vlan_tags_bytes(std::span<const std::uint8_t> frame) {
   return at - kEtherTypeOffset;
 }
 
-// The one's complement sum of RFC 1071, plus `sum`, folded to 16 bits.
+// The one's complement sum of RFC 1071, plus `sum`, folded to 16 bits. For under 256 kB.
 inline std::uint16_t ones_sum(std::span<const std::uint8_t> bytes, std::uint64_t sum = 0) {
   static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
   const auto fold = [](std::uint64_t wide) {
@@ -61,13 +63,18 @@ inline std::uint16_t ones_sum(std::span<const std::uint8_t> bytes, std::uint64_t
     return static_cast<std::uint16_t>(wide);
   };
   // The sum does not depend on byte order, so add native words and swap once.
-  std::uint64_t native = 0;
+  // Their upper halves are summed apart, which recovers the carries without wider lanes.
+  std::uint32_t wrapped = 0;
+  std::uint32_t upper = 0;
   const std::size_t words = bytes.size() / 4;
+#pragma GCC unroll 4
   for (std::size_t index = 0; index < words; ++index) {
     std::uint32_t word = 0;
     std::memcpy(&word, &bytes[4 * index], 4);
-    native += word;
+    wrapped += word;
+    upper += word >> 16;
   }
+  std::uint64_t native = std::uint64_t{upper} + (wrapped - (upper << 16));
   for (std::size_t at = 4 * words; at < bytes.size(); ++at) native += bytes[at] << (at % 2 * 8);
   return fold(sum + __builtin_bswap16(fold(native)));
 }

@@ -8,11 +8,6 @@
 namespace burette::host {
 namespace {
 
-constexpr std::uint8_t kNeedsChecksum = 1;
-constexpr std::uint8_t kSegmentationEcn = 0x80;
-constexpr std::uint8_t kSegmentUdp = 5;
-
-constexpr std::size_t kUdpChecksumOffset = 6;
 constexpr std::size_t kSctpChecksumOffset = 8;
 
 struct Layout {
@@ -79,7 +74,7 @@ std::uint16_t fit_ip_header(std::span<std::uint8_t> segment, const Layout& layou
 bool Offloader::finish(const OffloadRequest& request, std::span<std::uint8_t> frame, Nanos time_ns,
                        FrameSink& sink) {
   if (request.segmentation != 0) return segment(request, frame, time_ns, sink);
-  if (request.flags & kNeedsChecksum) {
+  if (request.flags & OffloadRequest::kNeedsChecksum) {
     const bool sctp = request.checksum_offset == kSctpChecksumOffset;
     const std::size_t field_bytes = sctp ? 4 : 2;
     if (field_bytes + request.checksum_start + request.checksum_offset > frame.size()) return false;
@@ -92,19 +87,19 @@ bool Offloader::finish(const OffloadRequest& request, std::span<std::uint8_t> fr
 
 bool Offloader::segment(const OffloadRequest& request, std::span<const std::uint8_t> frame,
                         Nanos time_ns, FrameSink& sink) {
-  const bool udp = (request.segmentation & ~kSegmentationEcn) == kSegmentUdp;
+  const bool udp = (request.segmentation & ~OffloadRequest::kEcn) == OffloadRequest::kUdp;
   const std::size_t least_header = udp ? kUdpHeaderBytes : kTcpHeaderBytes;
   const std::optional<Layout> layout = locate_headers(frame);
   if (!layout || layout->protocol != (udp ? kProtocolUdp : kProtocolTcp)) return false;
   // A checksum that starts deeper belongs to a packet inside a tunnel.
-  if ((request.flags & kNeedsChecksum) && request.checksum_start != layout->transport) return false;
+  if ((request.flags & OffloadRequest::kNeedsChecksum) && request.checksum_start != layout->transport) return false;
   if (layout->transport + least_header > frame.size() || request.segment_bytes == 0) return false;
   const std::size_t tcp_header = udp ? 0 : std::size_t{4} * (frame[layout->transport + 12] >> 4);
   const std::size_t headers = layout->transport + std::max(least_header, tcp_header);
   if (headers >= frame.size() || headers + request.segment_bytes > segment_.size()) return false;
 
   // There CWR is said once. Under Accurate ECN it is a bit of a counter that every segment carries.
-  const bool is_classic_ecn = (request.segmentation & kSegmentationEcn) != 0;
+  const bool is_classic_ecn = (request.segmentation & OffloadRequest::kEcn) != 0;
   const std::span<const std::uint8_t> payload = frame.subspan(headers);
   for (std::size_t sent = 0, index = 0; sent < payload.size(); ++index) {
     const std::size_t bytes = std::min<std::size_t>(request.segment_bytes, payload.size() - sent);
@@ -113,7 +108,7 @@ bool Offloader::segment(const OffloadRequest& request, std::span<const std::uint
     std::memcpy(&segment[headers], &payload[sent], bytes);
     const std::span<std::uint8_t> transport = segment.subspan(layout->transport);
     if (udp) {
-      store16(&transport[4], transport.size());
+      store16(&transport[kUdpLengthOffset], transport.size());
     } else {
       store32(&transport[4], load32(&transport[4]) + static_cast<std::uint32_t>(sent));
       if (index > 0 && is_classic_ecn) transport[kTcpFlagsOffset] &= ~kTcpCwr;

@@ -11,6 +11,9 @@ namespace burette::host {
 
 // Linux's virtio_net_hdr, whose own header file does not compile as C++.
 struct OffloadRequest {
+  static constexpr std::uint8_t kNeedsChecksum = 1;
+  static constexpr std::uint8_t kTcp4 = 1, kTcp6 = 4, kUdp = 5, kEcn = 0x80;
+
   std::uint8_t flags;
   std::uint8_t segmentation;
   std::uint16_t header_bytes;

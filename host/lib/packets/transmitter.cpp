@@ -1,5 +1,7 @@
 #include "lib/packets/transmitter.hpp"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <cstring>
 #include <functional>
@@ -23,12 +25,19 @@ bool is_untagged_ip(std::span<const std::uint8_t> frame) {
              (frame[kEthernetHeaderBytes] >> 4 == 6 ? kEtherTypeIpv6 : kEtherTypeIpv4);
 }
 
+// Linux takes joined datagrams from 6.2 on, but until 6.9 it could hand them to VXLAN uncut.
+bool kernel_cuts_udp() {
+  utsname system{};
+  return uname(&system) == 0 && strverscmp(system.release, "6.9") >= 0;
+}
+
 }  // namespace
 
 Transmitter::Transmitter(const std::string& interface, bool joins, Histogram& lateness)
     : socket_(open_packet_socket()),
       tag_room_(socket_, bind_to_interface(socket_, interface, 0)),
       longest_joined_bytes_(joins ? kEthernetHeaderBytes + tag_room_.mtu_bytes() : 0),
+      coalescer_(kernel_cuts_udp()),
       lateness_(lateness) {
   set_option(socket_, SOL_PACKET, PACKET_VNET_HDR, 1);
   for (Batch& batch : batches_) {

@@ -3,7 +3,8 @@
 // Sending costs the kernel as much as the RTL costs us. So while the host is behind, a second
 // thread sends. Otherwise the caller does, which takes less time in all and spares a wake-up.
 //
-// On a fast link, TCP segments that are due within one wake-up can leave as one segmentation frame.
+// On a fast link, a flow's packets that are due within one wake-up can leave as one segmentation
+// frame.
 #pragma once
 
 #include <sys/socket.h>
