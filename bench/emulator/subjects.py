@@ -26,7 +26,7 @@ _HOST_PRIORITY = 10  # as in host/apps/chain/main.cpp
 _FRAME_BYTES = FULL_IP_BYTES + 14
 _TUN_PACKETS = 32767  # the most that it takes, and as many as Burette's largest receive ring
 _RATTAN_HOSTS = ("sleep", "tail")  # what runs on its left and on its right
-_PIDFD_GETFD, _SO_RCVBUFFORCE = 438, 33
+_PIDFD_OPEN, _PIDFD_GETFD, _SO_RCVBUFFORCE = 434, 438, 33
 
 
 @dataclass(frozen=True)
@@ -197,10 +197,11 @@ def _enlarge_packet_sockets(pid: int) -> None:
     """Rattan keeps the kernel's small default, which only a setting of the whole machine raises."""
     inodes = [line.split()[-1] for task in Path(f"/proc/{pid}/task").iterdir()
               for line in (task / "net/packet").read_text().splitlines()[1:]]
-    process = os.pidfd_open(pid)
+    syscall = ctypes.CDLL(None).syscall
+    process = syscall(_PIDFD_OPEN, pid, 0)
     for link in Path(f"/proc/{pid}/fd").iterdir():
         if str(link.readlink()) in {f"socket:[{inode}]" for inode in inodes}:
-            copy = ctypes.CDLL(None).syscall(_PIDFD_GETFD, process, int(link.name), 0)
+            copy = syscall(_PIDFD_GETFD, process, int(link.name), 0)
             with socket.socket(fileno=copy) as theirs:
                 theirs.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 32 << 20)
     os.close(process)

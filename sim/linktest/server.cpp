@@ -1,6 +1,7 @@
 #include "linktest/server.hpp"
 
 #include <linux/sock_diag.h>
+#include <netinet/udp.h>
 
 #include <algorithm>
 #include <limits>
@@ -31,6 +32,7 @@ Big32 to_units(std::uint64_t time_ns, std::uint64_t opened_ns) {
 Server::Server(Descriptor bound_socket) : socket_(std::move(bound_socket)) {
   enlarge_receive_buffer(socket_, kSocketQueueBytes);
   set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
+  set_option(socket_, SOL_UDP, UDP_GRO, 1);
   if (socket_option<int>(socket_, SO_DOMAIN) == AF_INET) {
     set_option(socket_, IPPROTO_IP, IP_PKTINFO, 1);
   } else {
@@ -42,20 +44,29 @@ bool Server::serve() {
   std::array<mmsghdr, kBatch> messages{};
   for (std::size_t at = 0; at < kBatch; ++at) {
     Slot& slot = slots_[at];
-    slot.part = {&slot.start, sizeof slot.start};
+    slot.part = {slot.datagrams.data(), slot.datagrams.size()};
     messages[at].msg_hdr = {&slot.client,        sizeof slot.client,  &slot.part, 1,
                             slot.control.data(), slot.control.size(), 0};
   }
-  const int count = recvmmsg(fd(), messages.data(), kBatch, MSG_DONTWAIT | MSG_TRUNC, nullptr);
+  const int count = recvmmsg(fd(), messages.data(), kBatch, MSG_DONTWAIT, nullptr);
   wall_.follow();
   for (int at = 0; at < count; ++at) {
-    handle(slots_[at].start, messages[at].msg_len, messages[at].msg_hdr);
+    msghdr& request = messages[at].msg_hdr;
+    const auto all = std::span(slots_[at].datagrams).first(messages[at].msg_len);
+    const cmsghdr* joined = control_part(request, SOL_UDP, UDP_GRO);
+    const std::size_t each = joined ? value_of<int>(*joined) : all.size();
+    for (std::size_t start = 0; start < all.size(); start += each) {
+      handle(all.subspan(start, std::min(each, all.size() - start)), request);
+    }
   }
   return count == kBatch;
 }
 
-void Server::handle(const Ping& start, std::size_t bytes, msghdr& request) {
+void Server::handle(std::span<const std::uint8_t> datagram, msghdr& request) {
+  const std::size_t bytes = datagram.size();
   if (bytes < sizeof(Ping) || bytes > kMostPayloadBytes) return;
+  Ping start;
+  std::memcpy(static_cast<void*>(&start), datagram.data(), sizeof start);
   const std::uint64_t received_ns = wall_.to_monotonic(received_wall_ns(request));
   const Header& header = start.header;
   if (header.kind == kPing) return greet(start, received_ns, request);
@@ -71,7 +82,7 @@ void Server::handle(const Ping& start, std::size_t bytes, msghdr& request) {
   }
 }
 
-void Server::greet(const Ping& ping, std::uint64_t received_ns, const msghdr& request) {
+void Server::greet(const Ping& ping, std::uint64_t received_ns, msghdr& request) {
   if (ping.packets > kMostPackets) return;
   const std::uint32_t id = ping.header.test;
   if (test_ && test_->id != id && received_ns < test_->heard_ns + kAbandonedNs) {
@@ -93,20 +104,22 @@ void Server::greet(const Ping& ping, std::uint64_t received_ns, const msghdr& re
 }
 
 void Server::report(const Test& test, std::uint32_t first, std::size_t bytes,
-                    const msghdr& request) {
+                    msghdr& request) {
   const std::size_t count = std::min(arrivals_in_report(bytes), test.arrivals.size() - first);
   Datagram report{{kReport, test.id, first}, {}};
   std::copy_n(&test.arrivals[first], count, report.words);
   answer(request, &report, sizeof(Header) + count * sizeof(Big32));
 }
 
-void Server::answer(const msghdr& request, void* message, std::size_t bytes) {
+void Server::answer(msghdr& request, void* message, std::size_t bytes) {
   iovec part{message, bytes};
   msghdr reply = request;
   reply.msg_iov = &part;
-  // After the timestamp comes the address that was asked, which must be the one that answers.
-  reply.msg_control = static_cast<char*>(request.msg_control) + kTimestampControlBytes;
-  reply.msg_controllen -= kTimestampControlBytes;
+  // The address that was asked must be the one that answers.
+  cmsghdr* asked = control_part(request, IPPROTO_IP, IP_PKTINFO);
+  if (asked == nullptr) asked = control_part(request, IPPROTO_IPV6, IPV6_PKTINFO);
+  reply.msg_control = asked;
+  reply.msg_controllen = asked ? asked->cmsg_len : 0;
   // The client asks again for whatever cannot be sent.
   sendmsg(fd(), &reply, MSG_DONTWAIT);
 }

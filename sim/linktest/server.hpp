@@ -6,6 +6,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "lib/os/sockets.hpp"
@@ -23,12 +24,12 @@ class Server {
   bool serve();
 
  private:
-  static constexpr std::size_t kBatch = 64;
+  static constexpr std::size_t kBatch = 32;
   static constexpr std::size_t kControlBytes =
-      kTimestampControlBytes + CMSG_SPACE(sizeof(in6_pktinfo));
+      kTimestampControlBytes + CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(in6_pktinfo));
 
   struct Slot {
-    Ping start;  // padding is never read
+    std::array<std::uint8_t, 65536> datagrams;  // Linux may join several of one size
     iovec part;
     sockaddr_storage client;
     alignas(cmsghdr) std::array<char, kControlBytes> control;
@@ -42,16 +43,16 @@ class Server {
     std::vector<Big32> arrivals;
   };
 
-  void handle(const Ping& start, std::size_t bytes, msghdr& request);
-  void greet(const Ping& ping, std::uint64_t received_ns, const msghdr& request);
-  void report(const Test& test, std::uint32_t first, std::size_t bytes, const msghdr& request);
-  void answer(const msghdr& request, void* message, std::size_t bytes);
+  void handle(std::span<const std::uint8_t> datagram, msghdr& request);
+  void greet(const Ping& ping, std::uint64_t received_ns, msghdr& request);
+  void report(const Test& test, std::uint32_t first, std::size_t bytes, msghdr& request);
+  void answer(msghdr& request, void* message, std::size_t bytes);
   [[nodiscard]] std::uint32_t socket_drops() const;
 
   Descriptor socket_;
   WallClock wall_;
   std::optional<Test> test_;
-  std::array<Slot, kBatch> slots_{};
+  std::vector<Slot> slots_{kBatch};
 };
 
 }  // namespace burette::linktest

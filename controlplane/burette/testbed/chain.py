@@ -18,7 +18,7 @@ from burette.testbed._stages import SatelliteLeg
 from burette.testbed._taps import DATA_DELAY as DATA_DELAY
 from burette.testbed._taps import DELIVERED as DELIVERED
 from burette.testbed._taps import with_captures, with_meters
-from burette.testbed.network import add_cable, switch_off
+from burette.testbed.network import _LEAST_OFFLOADED_BPS, add_cable, switch_off
 from burette.testbed.pep import Proxies, running_proxies
 from burette.testbed.terrestrial import add_terrestrial
 
@@ -26,8 +26,6 @@ CODING_OVERHEAD_BYTES = Mode.CODED.row.header_bytes
 
 _MOST_PATIENCE_S = 2e-3
 _HANDSHAKE_RETRIES_S = 3.0
-# From here on a host's network card would join segments too. Below it, TCP would get fewer ACKs.
-_LEAST_JOINED_BPS = 1e9
 
 Counters = dict[str, dict[str, int]]  # by stage or path, such as "down.link"
 
@@ -113,7 +111,7 @@ class Chain:
             modem, (to_box, from_box) = stages.index(f"{way}.link"), host_ends(way)
             self._add_path(_detour.path_to(self._box, way), stages[:modem], (source, to_box))
             source, stages = from_box, stages[modem:]
-        joins = self._scenario.directions[way].peak_rate >= _LEAST_JOINED_BPS
+        joins = self._scenario.directions[way].peak_rate >= _LEAST_OFFLOADED_BPS
         self._add_path(way, stages, (source, sink), joins)
 
     def start(self) -> None:

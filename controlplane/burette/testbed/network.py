@@ -1,7 +1,8 @@
 """A world host and an island host, each cabled to the middle, where the chain runs."""
 
+import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from burette.testbed._addresses import world_delays as world_delays
 from burette.testbed.namespaces import Namespace, set_sysctl
 
 HOST_INTERFACE = "eth0"
+# From here on a host's network card would join segments too. Below it, TCP would get fewer ACKs.
+_LEAST_OFFLOADED_BPS = 1e9
+_SO_RCVBUFFORCE = 33
 _LOCAL_ROUTE = {"oif": 1, "type": "local", "scope": 254, "table": 255}
 
 
@@ -32,9 +36,14 @@ class Network:
 
 @contextmanager
 def host_pair(
-    scenario: Scenario, mtu_bytes: int = MTU_BYTES, offloads: bool = False
+    scenario: Scenario, mtu_bytes: int = MTU_BYTES, offloads: bool | None = None
 ) -> Iterator[Network]:
-    """The current namespace, which must be private, becomes the middle."""
+    """The current namespace, which must be private, becomes the middle.
+
+    By default the hosts leave segmentation to the chain only where the link is fast.
+    """
+    if offloads is None:
+        offloads = scenario.link.peak_rate >= _LEAST_OFFLOADED_BPS and _sockets_can_be_large()
     with ExitStack() as stack:
         world, island = (stack.enter_context(closing(Namespace())) for _ in range(2))
         silence_new_interfaces()
@@ -49,9 +58,16 @@ def host_pair(
                     _add_ipv6(own, other)
                 routes_name_cc = _congestion.set_default(scenario.traffic.cc)
                 if not offloads:
-                    # A socket can hold few 64 kB frames unless root enlarges it.
                     switch_off(HOST_INTERFACE, "tx-tcp-segmentation", "tx-udp-segmentation")
         yield Network(world, island, routes_name_cc)
+
+
+def _sockets_can_be_large() -> bool:
+    """Segmentation frames wait in the chain's socket, which holds few unless root enlarges it."""
+    with socket.socket(type=socket.SOCK_DGRAM) as trial, suppress(PermissionError):
+        trial.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 20)
+        return True
+    return False
 
 
 def add_cable(one_end: str, other_end: str) -> None:

@@ -16,13 +16,6 @@ constexpr std::size_t kLongestTrain = 64;
 constexpr std::size_t kLongestTrainBytes = 65000;
 
 template <typename Value>
-Value value_of(const cmsghdr& part) {
-  Value value{};
-  std::memcpy(&value, CMSG_DATA(&part), sizeof value);
-  return value;
-}
-
-template <typename Value>
 void append(msghdr& message, int level, int type, const Value& value) {
   auto* part =
       reinterpret_cast<cmsghdr*>(static_cast<char*>(message.msg_control) + message.msg_controllen);

@@ -45,16 +45,27 @@ inline sockaddr_in ipv4_address(const std::string& text, std::uint16_t port) {
 
 inline constexpr std::size_t kTimestampControlBytes = CMSG_SPACE(sizeof(timespec));
 
+// Null if the message came without it.
+inline cmsghdr* control_part(msghdr& message, int level, int type) {
+  cmsghdr* part = CMSG_FIRSTHDR(&message);
+  while (part && (part->cmsg_level != level || part->cmsg_type != type)) {
+    part = CMSG_NXTHDR(&message, part);
+  }
+  return part;
+}
+
+template <typename Value>
+Value value_of(const cmsghdr& part) {
+  Value value{};
+  std::memcpy(&value, CMSG_DATA(&part), sizeof value);
+  return value;
+}
+
 // When the kernel received a message, by the wall clock. The socket needs SO_TIMESTAMPNS.
 inline std::uint64_t received_wall_ns(msghdr& message) {
-  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
-    if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_TIMESTAMPNS) {
-      timespec time{};
-      std::memcpy(&time, CMSG_DATA(part), sizeof time);
-      return to_ns(time);
-    }
-  }
-  throw std::logic_error("a message came without its timestamp");
+  const cmsghdr* part = control_part(message, SOL_SOCKET, SCM_TIMESTAMPNS);
+  if (part == nullptr) throw std::logic_error("a message came without its timestamp");
+  return to_ns(value_of<timespec>(*part));
 }
 
 }  // namespace burette

@@ -34,7 +34,7 @@ class Memory {
     ring.each_piece(core_.kept_offset_o, frame.size(), pool_, [&](std::span<std::uint8_t> piece) {
       std::memcpy(piece.data(), frame.data(), piece.size());
       frame = frame.subspan(piece.size());
-      warm(piece);
+      warm<kForWriting>(piece);
     });
     // The bytes to mark are within the frame's first word, so they are never split.
     if (core_.marks_o) mark(ring.from(core_.kept_offset_o, pool_).subspan(2 * core_.mark_at_o));
@@ -45,7 +45,7 @@ class Memory {
     auto& ring = frames_[core_.order_ring_o];
     const std::size_t length = core_.order_length_o;
     const auto first = ring.from(core_.order_offset_o, pool_);
-    if (first.size() >= length) return first.first(length);
+    if (first.size() >= length) return warm<kForReading>(first.first(length));
     auto next = joined_.begin();
     ring.each_piece(core_.order_offset_o, length, pool_, [&](std::span<std::uint8_t> piece) {
       next = std::ranges::copy(piece, next).out;
@@ -82,11 +82,15 @@ class Memory {
   static constexpr std::size_t kRings = sizeof Core::ring_words_o / sizeof(std::uint32_t);
   static constexpr std::size_t kQueues = sizeof Core::desc_words_o / sizeof(std::uint32_t);
 
-  // The next frame will follow this one, into memory that has long left the cache.
-  static void warm(std::span<const std::uint8_t> written) {
-    for (std::size_t at = 0; at < written.size(); at += kWordBytes) {
-      __builtin_prefetch(written.data() + written.size() + at, 1);
+  static constexpr int kForReading = 0, kForWriting = 1;
+
+  // The ring's next frame follows this one, in memory that has long left the cache.
+  template <int kPurpose>
+  static std::span<std::uint8_t> warm(std::span<std::uint8_t> frame) {
+    for (std::size_t at = 0; at < frame.size(); at += kWordBytes) {
+      __builtin_prefetch(frame.data() + frame.size() + at, kPurpose);
     }
+    return frame;
   }
 
   // Sets Congestion Experienced.

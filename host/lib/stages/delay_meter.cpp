@@ -33,30 +33,47 @@ std::uint64_t fingerprint(const Frame& frame) {
 // With a bucket for each packet, under one in 250 finds its four places taken.
 DelayStart::DelayStart(std::size_t packets_in_flight) : buckets_(packets_in_flight + 1) {}
 
-void DelayStart::observe(const Frame& frame) {
-  if (!is_data(frame)) return;
-  const std::uint64_t print = fingerprint(frame);
-  // Lost packets never free their places, so the oldest gives way.
-  Bucket& bucket = buckets_[print % buckets_.size()];
-  *std::ranges::min_element(bucket, {}, &Passage::time_ns) = {print, frame.time_ns};
+DelayStart::Bucket& DelayStart::bucket_of(std::uint64_t fingerprint) {
+  return buckets_[fingerprint % buckets_.size()];
 }
 
-Nanos DelayStart::take(const Frame& frame) {
-  const std::uint64_t print = fingerprint(frame);
-  for (Passage& passage : buckets_[print % buckets_.size()]) {
-    if (passage.fingerprint == print) return std::exchange(passage, {}).time_ns;
+Passage DelayStart::approach(const Frame& frame) {
+  const Passage passage{fingerprint(frame), frame.time_ns};
+  __builtin_prefetch(&bucket_of(passage.fingerprint), 1);
+  return passage;
+}
+
+void DelayStart::observe(const Frame& frame) {
+  if (!is_data(frame)) return;
+  const Passage before = std::exchange(latest_, approach(frame));
+  // Lost packets never free their places, so the oldest gives way.
+  if (before.fingerprint != 0) {
+    *std::ranges::min_element(bucket_of(before.fingerprint), {}, &Passage::time_ns) = before;
   }
-  return kNever;
+}
+
+Nanos DelayStart::take(std::uint64_t fingerprint) {
+  for (Passage& passage : bucket_of(fingerprint)) {
+    if (passage.fingerprint == fingerprint) return std::exchange(passage, {}).time_ns;
+  }
+  return latest_.fingerprint == fingerprint ? std::exchange(latest_, {}).time_ns : kNever;
 }
 
 void DelayEnd::observe(const Frame& frame) {
   if (!is_data(frame)) return;
-  const Nanos start_ns = start_.take(frame);
-  if (start_ns <= frame.time_ns) {
-    delays_.record(frame.time_ns - start_ns);
+  settle();
+  latest_ = start_.approach(frame);
+}
+
+void DelayEnd::settle() {
+  if (!latest_) return;
+  const Nanos start_ns = start_.take(latest_->fingerprint);
+  if (start_ns <= latest_->time_ns) {
+    delays_.record(latest_->time_ns - start_ns);
   } else {
     ++count_.unmatched_packets;
   }
+  latest_.reset();
 }
 
 }  // namespace burette::host

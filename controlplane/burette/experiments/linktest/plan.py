@@ -28,7 +28,7 @@ MOST_PACKETS = 4_000_000  # kMostPackets in sim/linktest/message.hpp
 # A slow link gets smaller packets, so that a short test still counts enough of them.
 _WANTED_PACKETS_PER_S = 400
 _LONGEST_TICK_S = 200e-6
-_MOST_SEGMENTS = 16
+_MOST_SEGMENTS = 40  # of full size, within 64 kB
 PING_BYTES = 76
 
 
