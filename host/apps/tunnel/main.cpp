@@ -1,12 +1,12 @@
 // burette-tunnel: one end of the tunnel, between a TUN device and a UDP socket that it inherits.
 // Without them it runs in virtual time. controlplane/burette/devices/tunnel.py drives it.
 
-#include <poll.h>
 #include <sys/prctl.h>
 
 #include "apps/tunnel/recorder.hpp"
 #include "apps/tunnel/tun_port.hpp"
 #include "apps/tunnel/udp_port.hpp"
+#include "apps/tunnel/waiter.hpp"
 #include "gateway/requests.hpp"
 #include "gateway/sealed/endpoint.hpp"
 #include "lib/control/command.hpp"
@@ -16,6 +16,7 @@ namespace {
 
 // What a late host makes up at once waits in the modem, for as long as the link stays busy.
 constexpr Nanos kLongestBurstNs = 5'000'000;
+constexpr Nanos kPauseNs = 100'000;
 
 Bytes as_bytes(const std::string& text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
@@ -39,25 +40,24 @@ class Program {
 
  private:
   void carry_traffic() {
-    std::array<pollfd, 3> watched{
-        {{STDIN_FILENO, POLLIN, 0}, {tun_->fd(), POLLIN, 0}, {udp_->fd(), POLLIN, 0}}};
-    for (;;) {
+    enum : std::uint8_t { kConsole, kInner, kOuter };
+    Waiter<3> waiter({STDIN_FILENO, tun_->fd(), udp_->fd()});
+    for (Nanos wake_ns = 0;;) {
+      const Nanos slept_ns = monotonic_ns();
+      const auto ready = waiter.wait(wake_ns, slept_ns);
       const Nanos now_ns = monotonic_ns();
+      // After a pause a packet has probably come alone, so it does not wait while we look for more.
+      const bool gathers = now_ns - slept_ns < kPauseNs;
       wake(now_ns);
-      if (watched[1].revents != 0) tun_->receive(*endpoint_, now_ns);
+      if (ready[kInner]) tun_->receive(*endpoint_, now_ns, gathers);
       udp_->flush();
-      if (watched[2].revents != 0) udp_->receive(*endpoint_, now_ns);
+      if (ready[kOuter]) udp_->receive(*endpoint_, now_ns, gathers);
       endpoint_->advance(now_ns);
-      if (watched[0].revents != 0 && !console_.serve()) return;
+      if (ready[kConsole] && !console_.serve()) return;
       tun_->flush();
       udp_->flush();
-
       // Timers that are due close together share a wake-up. An arrival never waits.
-      const Nanos wake_ns = std::max(endpoint_->next_event_ns(), now_ns + slack_ns_);
-      const timespec timeout = to_timespec(wake_ns - std::min(wake_ns, monotonic_ns()));
-      if (ppoll(watched.data(), watched.size(), &timeout, nullptr) < 0 && errno != EINTR) {
-        check(-1, "cannot wait");
-      }
+      wake_ns = std::max(endpoint_->next_event_ns(), now_ns + slack_ns_);
     }
   }
 
@@ -175,7 +175,6 @@ class Program {
 int main() {
   return burette::run_program("burette-tunnel", [] {
     prctl(PR_SET_DUMPABLE, 0);  // a core file would hold the keys
-    prctl(PR_SET_TIMERSLACK, 1);
     burette::tunnel::start_cryptography();
     burette::tunnel::Program().run();
   });

@@ -16,10 +16,10 @@ constexpr std::size_t kBatchPackets = 64;
 }  // namespace
 
 // The offloader works on Ethernet frames, so each packet is read to where a frame would have it.
-void TunPort::receive(Endpoint& endpoint, Nanos now_ns) {
+void TunPort::receive(Endpoint& endpoint, Nanos now_ns, bool gathers) {
   constexpr std::size_t kStart = kEthernetHeaderBytes - sizeof(OffloadRequest);
   receiver_ = &endpoint;
-  for (batch_packets_ = 0; batch_packets_ < kBatchPackets;) {
+  for (batch_packets_ = 0; batch_packets_ < (gathers ? kBatchPackets : 1);) {
     const ssize_t bytes = read(fd(), &frame_[kStart], frame_.size() - kStart);
     if (bytes < 0 && errno == EAGAIN) return;
     check(bytes, "cannot read from the tunnel's interface");

@@ -14,8 +14,8 @@ class TunPort final : public InnerPort, private host::FrameSink {
 
   [[nodiscard]] int fd() const { return device_.get(); }
 
-  // Gives `endpoint` one batch of wire-sized packets.
-  void receive(Endpoint& endpoint, Nanos now_ns);
+  // Gives `endpoint` wire-sized packets: a batch if it `gathers`, or else those of one read.
+  void receive(Endpoint& endpoint, Nanos now_ns, bool gathers);
 
   void deliver(Bytes packet, Nanos time_ns) override;
   void flush();

@@ -70,14 +70,15 @@ UdpPort::UdpPort(Descriptor socket) : socket_(std::move(socket)), longest_train_
   }
 }
 
-void UdpPort::receive(Endpoint& endpoint, Nanos now_ns) {
-  std::array<mmsghdr, kMessages> messages{};
-  std::array<Address, kMessages> senders;
+void UdpPort::receive(Endpoint& endpoint, Nanos now_ns, bool gathers) {
+  const std::size_t wanted = gathers ? kMessages : 1;
+  std::array<mmsghdr, kMessages> messages;
   std::array<iovec, kMessages> buffers;
   std::array<Control, kMessages> controls;
-  for (std::size_t index = 0; index < kMessages; ++index) {
+  for (std::size_t index = 0; index < wanted; ++index) {
+    senders_[index] = {};
     buffers[index] = {incoming_[index].data(), kMessageBytes};
-    messages[index].msg_hdr = {&senders[index].storage,
+    messages[index].msg_hdr = {&senders_[index].storage,
                                sizeof(sockaddr_in6),
                                &buffers[index],
                                1,
@@ -85,16 +86,16 @@ void UdpPort::receive(Endpoint& endpoint, Nanos now_ns) {
                                sizeof(Control),
                                0};
   }
-  const int count = recvmmsg(fd(), messages.data(), kMessages, MSG_DONTWAIT, nullptr);
+  const int count = recvmmsg(fd(), messages.data(), wanted, MSG_DONTWAIT, nullptr);
   for (int index = 0; index < count; ++index) {
     Bytes rest(incoming_[index].data(), messages[index].msg_len);
-    const auto [each, ecn] = read_arrival(messages[index], senders[index]);
+    const auto [each, ecn] = read_arrival(messages[index], senders_[index]);
     count_.received_bytes += rest.size();
     do {
       const Bytes datagram = rest.first(std::min(each, rest.size()));
       rest = rest.subspan(datagram.size());
       ++count_.received_packets;
-      endpoint.from_outer(datagram, senders[index], ecn, now_ns);
+      endpoint.from_outer(datagram, senders_[index], ecn, now_ns);
     } while (!rest.empty());
   }
 }

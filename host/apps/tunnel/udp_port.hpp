@@ -16,8 +16,8 @@ class UdpPort final : public OuterPort {
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
-  // Gives `endpoint` one batch of datagrams.
-  void receive(Endpoint& endpoint, Nanos now_ns);
+  // Gives `endpoint` datagrams: a batch if it `gathers`, or else those of one message.
+  void receive(Endpoint& endpoint, Nanos now_ns, bool gathers);
 
   std::uint8_t* reserve(std::size_t bytes) override;
   void send(std::size_t bytes, const Address& to, std::uint8_t traffic_class,
@@ -52,6 +52,7 @@ class UdpPort final : public OuterPort {
   std::size_t train_count_ = 0;
   std::size_t filled_bytes_ = 0;
   std::array<Train, kMessages> trains_{};
+  std::array<Address, kMessages> senders_{};
   std::array<std::uint8_t, 4 * kMessageBytes> outgoing_{};
   std::array<std::array<std::uint8_t, kMessageBytes>, kMessages> incoming_{};
 
