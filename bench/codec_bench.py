@@ -20,6 +20,8 @@ TASKS = {
     "decode, whole inverse": "decode; ISA-L inverts the whole matrix",
     "decode, submatrix inverse": "decode; ISA-L inverts the lost packets' submatrix",
     "decode, inverse given": "decode; ISA-L is given the inverse",
+    "encode, copying": "encode; Burette copies each packet",
+    "decode, copying": "decode; Burette copies each packet, and ISA-L inverts the submatrix",
 }
 RATES = {"encode": "encode", "decode": "decode, submatrix inverse"}
 

@@ -175,7 +175,9 @@ def rattan(link: Link, real_time: bool) -> Iterator[Running]:
         left, right = (stack.enter_context(closing(_network_of(sides[n]))) for n in _RATTAN_HOSTS)
         variables = Path(f"/proc/{sides['sleep']}/environ").read_text()
         (address,) = re.findall(r"RATTAN_BASE=([\d.]+)", variables)
-        yield Running(stack.enter_context(load_between(left.entered(), right.entered(), address)), [own])
+        yield Running(
+            stack.enter_context(load_between(left.entered(), right.entered(), address)), [own]
+        )
 
 
 def _rattan_config(link: Link) -> str:
@@ -195,8 +197,11 @@ def _rattan_config(link: Link) -> str:
 
 def _enlarge_packet_sockets(pid: int) -> None:
     """Rattan keeps the kernel's small default, which only a setting of the whole machine raises."""
-    inodes = [line.split()[-1] for task in Path(f"/proc/{pid}/task").iterdir()
-              for line in (task / "net/packet").read_text().splitlines()[1:]]
+    inodes = [
+        line.split()[-1]
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for line in (task / "net/packet").read_text().splitlines()[1:]
+    ]
     syscall = ctypes.CDLL(None).syscall
     process = syscall(_PIDFD_OPEN, pid, 0)
     for link in Path(f"/proc/{pid}/fd").iterdir():

@@ -1,9 +1,9 @@
 // Times the codec beside ISA-L on one core, and prints the rates of source bytes and their ratio.
 // bench/codec_bench.py builds it, and makes the manual's table from those lines.
 //
-// Burette always goes through its whole host interface: headers, bookkeeping, a copy into its store
-// and a call of the sink. ISA-L works in place on buffers that are already filled. Both decoders'
-// results are checked.
+// Burette always goes through its whole host interface: headers, bookkeeping and a call of the
+// sink. It is lent a generation at a time, or else it is pushed each packet, which it copies. ISA-L
+// works in place. Both have buffers of the same layout, and both decoders' results are checked.
 #include <endian.h>
 #include <isa-l/erasure_code.h>
 
@@ -56,16 +56,43 @@ void require(bool condition, const char* fault) {
   if (!condition) throw std::runtime_error(fault);
 }
 
+// Each starts a cache line, after one that is spare. An odd number of lines apart, they spread over
+// the cache's sets.
+class Buffers {
+ public:
+  explicit Buffers(std::size_t count) : memory_((count + 1) * kStride) {}
+
+  std::uint8_t* operator[](std::size_t index) {
+    return &memory_[-reinterpret_cast<std::uintptr_t>(memory_.data()) % 64 + 64 + index * kStride];
+  }
+
+  // The packet's last kPacketBytes are the buffer's first.
+  std::span<std::uint8_t> fill(std::size_t index, const Bytes& packet) {
+    std::uint8_t* start = (*this)[index] + kPacketBytes - packet.size();
+    return {start, std::ranges::copy(packet, start).out};
+  }
+
+ private:
+  static constexpr std::size_t kStride = 1472;
+  Bytes memory_;
+};
+
 class BuretteCodec : PacketSink {
  public:
-  BuretteCodec(const Workload& work, Form form)
+  BuretteCodec(const Workload& work, Form form, bool lends)
       : work_(work),
+        lends_(lends),
         encoder_(make_encoder({static_cast<unsigned>(work.code.size),
                                static_cast<unsigned>(work.code.repair), UINT64_MAX, 0, 0, 0},
                               *this, form)),
-        decoder_(make_decoder({true, UINT64_MAX, 0}, *this, form)) {
+        decoder_(make_decoder({true, UINT64_MAX, 0}, *this, form)),
+        buffers_(work.code.size + work.arrived.size()) {
+    for (int i = 0; i < work.code.size; ++i) sources_.push_back(buffers_.fill(i, work.packets[i]));
     encode();
-    wire_ = std::exchange(kept_, {});
+    const std::vector<Bytes> wire = std::exchange(kept_, {});
+    for (const int i : work.arrived) {
+      arrivals_.push_back(buffers_.fill(sources_.size() + arrivals_.size(), wire[i]));
+    }
     decode();
     require(std::ranges::equal(kept_, std::span(work.packets).first(work.code.size)),
             "Burette decoded wrong bytes");
@@ -77,34 +104,38 @@ class BuretteCodec : PacketSink {
     }
   }
 
-  void encode() {
-    for (int i = 0; i < work_.code.size; ++i) encoder_->push(work_.packets[i], 0);
-  }
+  void encode() { give(*encoder_, sources_); }
 
   // Replays one generation under a new number each time, so that its input is as warm as ISA-L's.
   void decode() {
     const std::size_t before = accepted_;
-    ++replays_;
-    for (const int i : work_.arrived) {
-      Bytes& packet = wire_[i];
-      const Tag tag = htobe32(replays_);
+    const Tag tag = htobe32(++replays_);
+    for (const auto packet : arrivals_)
       std::memcpy(&packet[kHeaderBytes - sizeof tag], &tag, sizeof tag);
-      decoder_->push(packet, 0);
-    }
+    give(*decoder_, arrivals_);
     require(accepted_ - before == static_cast<std::size_t>(work_.code.size),
             "Burette did not deliver a whole generation");
   }
 
  private:
+  using Packets = std::vector<std::span<std::uint8_t>>;
+
+  void give(Coder& coder, const Packets& packets) const {
+    if (lends_) return coder.lend(packets, 0);
+    for (const auto packet : packets) coder.push(packet, 0);
+  }
+
   void accept(std::span<std::uint8_t> packet, std::uint64_t /*time_ns*/) override {
     ++accepted_;
     if (keeping_) kept_.emplace_back(packet.begin(), packet.end());
   }
 
   const Workload& work_;
+  bool lends_;
   std::unique_ptr<Coder> encoder_;
   std::unique_ptr<Coder> decoder_;
-  std::vector<Bytes> wire_;
+  Buffers buffers_;
+  Packets sources_, arrivals_;
   std::vector<Bytes> kept_;
   bool keeping_ = true;
   std::size_t accepted_ = 0;
@@ -123,11 +154,10 @@ class IsalCodec {
         recipes_(work.lost.size() * size_),
         encode_tables_(32 * size_ * work.code.repair),
         decode_tables_(32 * recipes_.size()),
-        memory_((work.packets.size() + work.lost.size()) * kStride + 64) {
-    std::uint8_t* next = memory_.data() + -reinterpret_cast<std::uintptr_t>(memory_.data()) % 64;
-    for (std::size_t i = 0; i < work.packets.size() + work.lost.size(); ++i, next += kStride) {
-      buffers_.push_back(next);
-      if (i < size_) std::ranges::copy(work.packets[i], next);
+        memory_(work.packets.size() + work.lost.size()) {
+    for (std::size_t i = 0; i < work.packets.size() + work.lost.size(); ++i) {
+      buffers_.push_back(memory_[i]);
+      if (i < size_) memory_.fill(i, work.packets[i]);
     }
     for (std::size_t i = 0; i < size_; ++i) survivors_.push_back(buffers_[work.arrived[i]]);
     const auto [size, repair] = work.code;
@@ -194,8 +224,6 @@ class IsalCodec {
   }
 
  private:
-  // An odd number of cache lines, so that the buffers spread over the cache's sets.
-  static constexpr std::size_t kStride = 1472;
   // Holds a row of every code here. On fewer bytes, ISA-L falls back to scalar code.
   static constexpr std::size_t kPaddedRow = 64;
 
@@ -203,7 +231,8 @@ class IsalCodec {
 
   const Workload& work_;
   std::size_t size_;
-  Bytes matrix_, square_, inverse_, rest_, recipes_, encode_tables_, decode_tables_, memory_;
+  Bytes matrix_, square_, inverse_, rest_, recipes_, encode_tables_, decode_tables_;
+  Buffers memory_;
   std::vector<std::uint8_t*> buffers_, survivors_;
 };
 
@@ -242,12 +271,16 @@ int main() try {
   std::printf("%-6s %-28s %12s %10s %6s\n", "code", "task", "Burette Gb/s", "ISA-L Gb/s", "ratio");
   for (const Code code : {Code{30, 6}, Code{60, 6}, Code{60, 30}}) {
     const Workload work(code);
-    BuretteCodec burette(work, form);
+    BuretteCodec burette(work, form, true);
+    BuretteCodec copying(work, form, false);
     IsalCodec isal(work);
     compare("encode", code, [&] { burette.encode(); }, [&] { isal.encode(); });
+    compare("encode, copying", code, [&] { copying.encode(); }, [&] { isal.encode(); });
     const auto decode = [&] { burette.decode(); };
     compare("decode, whole inverse", code, decode, [&] { isal.decode(); }, kSlowRounds);
     compare("decode, submatrix inverse", code, decode, [&] { isal.decode_by_submatrix(); });
+    compare(
+        "decode, copying", code, [&] { copying.decode(); }, [&] { isal.decode_by_submatrix(); });
     compare("decode, inverse given", code, decode, [&] { isal.decode_with_last_inverse(); });
   }
 } catch (const std::exception& error) {

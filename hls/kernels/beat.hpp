@@ -7,6 +7,7 @@
 //   void begin(const Envelope&, Beat* body);
 //   void put(unsigned number, const Mac::Word&);  // numbers count up from 0
 //   void end();
+//   void forget(const Beat* first);  // no body from this symbol on will be read again; null: none
 //
 // By `end`, the beats also lie at `body` in the kernel's memory, and all but the first kHeadBytes
 // of the beat before them are free. So a host can ignore `put`, and use the packet in place.
@@ -45,6 +46,7 @@ struct Intake {
   std::uint32_t address = 0;  // in the kernel's store, of the beat before the body
   unsigned rows = 0;          // of the encoder's running sums that it joins, and at which index
   unsigned index = 0;
+  bool passes = false;  // it is not read after `end`
 };
 
 constexpr std::uint64_t kNeverNs = UINT64_MAX;

@@ -42,6 +42,7 @@ void copy_beats(Beat* to, const Beat* from, unsigned beats) {
 }
 
 // Makes up to Mac::kRows sums in one pass, reading each symbol once and writing each sum once.
+// native/vector_combiner.hpp has the same for a processor.
 template <class Mac, unsigned kMaxTerms>
 class Combiner {
  public:
@@ -60,9 +61,11 @@ class Combiner {
     terms_[term].factors[row] = Mac::factor(coefficient);
   }
 
-  // `body_bytes` is that of the longest symbol.
+  // `body_bytes` is that of the longest symbol. On a chip, spare rows take no time.
   void combine(const Beat* store, unsigned rows, unsigned terms, unsigned body_bytes) {
-    combine_rows(Rows<Mac::kRows>{}, store, rows, terms, symbol_beats(body_bytes));
+    for (unsigned beat = 0; beat < kMaxSymbolBeats && beat < symbol_beats(body_bytes); ++beat) {
+      combine_beat(store, kOnChip ? Mac::kRows : rows, terms, beat);
+    }
   }
 
   // The symbol that a row summed to.
@@ -75,27 +78,9 @@ class Combiner {
     std::uint32_t beats;
   };
 
-  template <unsigned kRows>
-  struct Rows {};
-
-  // Each number of rows is a separate function, so that its sums can live in registers. On a chip,
-  // spare rows and the head's spare bytes take no time, and so one circuit serves.
-  template <unsigned kRows>
-  void combine_rows(Rows<kRows>, const Beat* store, unsigned rows, unsigned terms, unsigned beats) {
-    if (!kOnChip && rows < kRows) return combine_rows(Rows<kRows - 1>{}, store, rows, terms, beats);
-    if (!kOnChip) combine_beat<kRows, true>(store, terms, 0);
-    for (unsigned beat = kOnChip ? 0 : 1; beat < kMaxSymbolBeats && beat < beats; ++beat) {
-      combine_beat<kRows, false>(store, terms, beat);
-    }
-  }
-
-  void combine_rows(Rows<0>, const Beat*, unsigned, unsigned, unsigned) {}
-
-  template <unsigned kRows, bool kHead>
-  void combine_beat(const Beat* store, unsigned terms, unsigned beat) {
-    typename Mac::Word sums[kRows];
-#pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) {
+  void combine_beat(const Beat* store, unsigned rows, unsigned terms, unsigned beat) {
+    typename Mac::Word sums[Mac::kRows];
+    for (unsigned row = 0; row < Mac::kRows; ++row) {
       BURETTE_UNROLL
       sums[row] = Mac::load(Beat{});
     }
@@ -104,16 +89,14 @@ class Combiner {
       const Term& term = terms_[i];
       if (beat >= term.beats) continue;  // its padding is zeros, and is not stored
       const auto operand = Mac::operand(Mac::load(store[term.address + beat]));
-#pragma GCC unroll 16
-      for (unsigned row = 0; row < kRows; ++row) {
+      for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
         BURETTE_UNROLL
         sums[row] = Mac::mac(sums[row], term.factors[row], operand);
       }
     }
-#pragma GCC unroll 16
-    for (unsigned row = 0; row < kRows; ++row) {
+    for (unsigned row = 0; row < Mac::kRows; ++row) {
       BURETTE_UNROLL
-      kHead ? Mac::store_head(sums_[row][0], sums[row]) : Mac::store(sums_[row][beat], sums[row]);
+      Mac::store(sums_[row][beat], sums[row]);
     }
   }
 

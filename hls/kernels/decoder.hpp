@@ -35,7 +35,8 @@ class Decoder {
     if (body_bytes > kMaxPacketBytes) return drop(counters_.dropped_oversize);
 
     if (is_uncoded) return begin_uncoded(body_bytes);
-    return is_source ? begin_source(body_bytes, out) : begin_repair(first_bytes.head, body_bytes);
+    return is_source ? begin_source(body_bytes, out)
+                     : begin_repair(first_bytes.head, body_bytes, out);
   }
 
   template <class Out>
@@ -71,6 +72,16 @@ class Decoder {
 
   std::uint64_t next_event_ns() const { return sequencer_.next_event_ns(); }
 
+  // Lets go of a solved generation now, and not only when the next one begins.
+  template <class Out>
+  void tidy(Out& out) {
+    if (newest_slot_ != GenerationTable::kAbsent && sequencer_.idle() &&
+        table_[newest_slot_].solved) {
+      release_newest(out);
+    }
+  }
+
+  Beat* store() { return solver_.store().beats(); }
   std::uint64_t now_ns() const { return sequencer_.now_ns(); }
 
   DecoderCounters counters() const {
@@ -107,12 +118,20 @@ class Decoder {
            (record.solved && index >= record.size);
   }
 
+  template <class Out>
+  void release_newest(Out& out) {
+    solver_.release(table_[newest_slot_]);
+    out.forget(solver_.store().next());
+    newest_slot_ = GenerationTable::kAbsent;
+  }
+
   // A generation that follows a whole one takes over its room. The store then stays in a near
   // cache, and lasts longer for the generations that do need it.
-  void open_generation() {
+  template <class Out>
+  void open_generation(Out& out) {
     if (newest_slot_ != GenerationTable::kAbsent && sequencer_.idle() &&
         table_[newest_slot_].is_whole_before(header_)) {
-      solver_.release(table_[newest_slot_]);
+      release_newest(out);
     }
     newest_slot_ = slot_ = table_.create(header_.tag);
     solver_.open(table_[slot_]);
@@ -130,15 +149,17 @@ class Decoder {
     if (verdict == UncodedFilter::Verdict::kDuplicate) return drop(counters_.dropped_duplicate);
     if (verdict == UncodedFilter::Verdict::kLate) return drop(counters_.dropped_late);
     ++counters_.uncoded_packets;
-    symbol_ = {solver_.store().kPassingAddress, static_cast<std::uint16_t>(body_bytes)};
-    return {body_bytes, symbol_.address};
+    symbol_ = solver_.store().pass(0, body_bytes);
+    return {body_bytes, symbol_.address, 0, 0, true};
   }
 
   template <class Out>
   Intake begin_source(unsigned body_bytes, Out& out) {
     const unsigned index = header_.index_or_size;
     if (index >= kMaxGenerationSize) return drop(counters_.dropped_inconsistent);
-    slot_ = table_.find(header_.tag);
+    const bool is_newest =
+        newest_slot_ != GenerationTable::kAbsent && table_[newest_slot_].tag == header_.tag;
+    slot_ = is_newest ? newest_slot_ : table_.find(header_.tag);
     const bool absent = slot_ == GenerationTable::kAbsent;
     if (absent ? table_.has_outlived(header_.tag) : source_contradicts(table_[slot_])) {
       if (!absent && table_[slot_].stray && sequencer_.expects(place())) {
@@ -148,12 +169,12 @@ class Decoder {
         Deliver<Out> deliver{solver_.store().beats(), out};
         sequencer_.restart(deliver);
         table_.clear();
-        open_generation();
+        open_generation(out);
       } else {
         return drop(absent ? counters_.dropped_late : counters_.dropped_inconsistent);
       }
     } else if (absent) {
-      open_generation();
+      open_generation(out);
     } else if (table_[slot_].has(index)) {
       return drop(counters_.dropped_duplicate);
     }
@@ -179,13 +200,14 @@ class Decoder {
     recover(record, deliver);
   }
 
-  Intake begin_repair(Head coded_head, unsigned body_bytes) {
+  template <class Out>
+  Intake begin_repair(Head coded_head, unsigned body_bytes, Out& out) {
     const unsigned size = header_.index_or_size;
     if (size == 0) return drop(counters_.dropped_inconsistent);
     slot_ = table_.find(header_.tag);
     if (slot_ == GenerationTable::kAbsent) {
       if (table_.has_outlived(header_.tag)) return drop(counters_.dropped_late);
-      open_generation();
+      open_generation(out);
     }
     GenerationRecord& record = table_[slot_];
     if (size < record.extent || body_bytes < record.longest_bytes) {

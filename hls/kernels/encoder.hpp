@@ -45,8 +45,13 @@ class Encoder {
   template <class Out>
   void put(const Intake& packet, unsigned number, const typename Mac::Word& beat, Out& out) {
     Mac::store((store_.beats() + packet.address + 1)[number], beat);
-    running_.add(packet.rows, packet.index, 1 + number, beat);
+    show(packet, number, beat);
     out.put(number, beat);
+  }
+
+  // In place of `put`, for a host that keeps the body elsewhere.
+  void show(const Intake& packet, unsigned number, const typename Mac::Word& beat) {
+    running_.add(packet.rows, packet.index, 1 + number, beat);
   }
 
   template <class Out>
@@ -94,6 +99,7 @@ class Encoder {
     return min_of(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
   }
 
+  Beat* store() { return store_.beats(); }
   std::uint64_t now_ns() const { return now_ns_; }
   EncoderCounters counters() const { return counters_; }
 
@@ -142,7 +148,7 @@ class Encoder {
     if (++uncoded_.index_or_size == 0) uncoded_.tag = later(uncoded_.tag, 1);
     ++counters_.uncoded_packets;
     counters_.uncoded_bytes += kHeaderBytes + bytes;
-    return announce(header, {bytes, store_.kPassingAddress}, out);
+    return announce(header, {bytes, store_.pass(0, bytes).address, 0, 0, true}, out);
   }
 
   template <class Out>
@@ -193,6 +199,7 @@ class Encoder {
     } else {
       queue_repair(width, out);
     }
+    out.forget(nullptr);  // unless the caller asks for more repair, which a host never does
     tag_ = later(tag_, width);
     dealt_ = turn_ = index_ = 0;
   }
@@ -278,13 +285,16 @@ class Encoder {
     for (unsigned done = 0; done < kMaxRepairCount && done < count; done += Mac::kRows) {
       const unsigned rows = min_of(count - done, Mac::kRows);
       const auto key = [&](unsigned row) -> std::uint16_t { return first_key + done + row; };
-      for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
+      // With few rows, each generation has the coefficients of the last.
+      const std::uint32_t matrix = std::uint32_t{key(0)} << 16 | rows << 8 | size;
+      for (unsigned row = 0; row < Mac::kRows && row < rows && matrix != matrix_; ++row) {
         const Beat* drawn = coefficients_.row(key(row), size);
         for (unsigned i = 0; i < kMaxGenerationSize && i < size; ++i) {
           BURETTE_PIPELINE
           combiner_.set_coefficient(row, i, element(drawn, i));
         }
       }
+      matrix_ = matrix;
       combiner_.combine(store_.beats(), rows, size, bytes);
       for (unsigned row = 0; row < Mac::kRows && row < rows; ++row) {
         take(Header{kRepairKind, size, key(row), generation.tag}, bytes, combiner_.sum(row));
@@ -313,6 +323,7 @@ class Encoder {
   CoefficientCache coefficients_;
   RunningSums<Mac> running_{coefficients_};
   Combiner<Mac, kMaxGenerationSize> combiner_;
+  std::uint32_t matrix_ = 0;  // that the combiner has: its first key, rows and columns
   SymbolStore<kStoreBeats> store_;
   RepairQueue queue_;
 };

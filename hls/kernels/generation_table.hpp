@@ -57,6 +57,15 @@ struct GenerationRecord {
 
   bool has(unsigned index) const { return known[index / 64] >> index % 64 & 1; }
 
+  // The first index from `index` on that it lacks, which may be past its size.
+  unsigned next_missing(unsigned index) const {
+    for (unsigned word = index / 64; word < 4; index = 64 * ++word) {
+      if (const std::uint64_t lacked = ~known[word] >> index % 64)
+        return index + __builtin_ctzll(lacked);
+    }
+    return index;
+  }
+
   void add(unsigned index, std::uint16_t sequence, std::uint16_t bytes) {
     known[index / 64] |= std::uint64_t{1} << index % 64;
     numbering.add(static_cast<std::uint8_t>(index), sequence);

@@ -173,8 +173,10 @@ class Solver {
   bool choose_pivot(GenerationRecord& record, unsigned own) {
     Beat* chosen = equation(own);
     std::uint8_t pivot = kNoPivot;
-    for (std::uint8_t i = 0; i < kMaxGenerationSize && i < record.size && pivot == kNoPivot; ++i) {
-      if (!record.has(i) && element(chosen, i) != 0) pivot = i;
+    for (unsigned i = record.next_missing(0);
+         i < kMaxGenerationSize && i < record.size && pivot == kNoPivot;
+         i = record.next_missing(i + 1)) {
+      if (element(chosen, i) != 0) pivot = static_cast<std::uint8_t>(i);
     }
     links_[equations_[own]].column = pivot;
     if (pivot == kNoPivot) return false;
@@ -207,8 +209,9 @@ class Solver {
       recipes_[repair.column] = i;
     }
     unsigned missing = 0;
-    for (std::uint8_t i = 0; i < kMaxGenerationSize && i < record.size; ++i) {
-      if (!record.has(i)) recovered_[missing++].index = i;
+    for (unsigned i = record.next_missing(0); i < kMaxGenerationSize && i < record.size;
+         i = record.next_missing(i + 1)) {
+      recovered_[missing++].index = static_cast<std::uint8_t>(i);
     }
     return terms;
   }

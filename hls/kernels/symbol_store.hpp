@@ -32,9 +32,10 @@ inline bool is_packet(const Beat* sum, unsigned sum_bytes) {
   for (unsigned beat = bytes / kBeatBytes; beat < kMaxBodyBeats; ++beat) {
     BURETTE_PIPELINE
     if (beat * kBeatBytes >= sum_bytes) break;
-    for (unsigned i = 0; i < kBeatBytes; ++i) {
+    const auto used = static_cast<std::int8_t>(beat == bytes / kBeatBytes ? bytes % kBeatBytes : 0);
+    for (std::int8_t i = 0; i < std::int8_t{kBeatBytes}; ++i) {
       BURETTE_UNROLL
-      padding |= beat * kBeatBytes + i >= bytes ? body[beat].bytes[i] : 0;
+      padding |= body[beat].bytes[i] & (i < used ? 0 : 0xff);
     }
   }
   return padding == 0;
@@ -99,6 +100,8 @@ class SymbolStore {
   }
 
   Beat* beats() { return beats_; }
+  // Where the next symbol will begin.
+  const Beat* next() const { return &beats_[position_ % kBeats]; }
 
  private:
   Symbol write_head(std::uint32_t address, Head head, unsigned body_bytes) {

@@ -16,13 +16,17 @@ namespace burette::codec {
 
 // Writable bytes before every packet given to a sink, for outer headers.
 inline constexpr std::size_t kHeadroomBytes = 48;
+// The same before every packet that is lent to a coder, which may put its own header there too.
+inline constexpr std::size_t kLentHeadroomBytes = kHeadroomBytes + 8;
+// The most that it pads one by.
+inline constexpr std::size_t kLentTailroomBytes = 63;
 
 class PacketSink {
  public:
   virtual ~PacketSink() = default;
 
-  // The packet is lent for the call. It is the coder's own copy, from which repair is made and
-  // losses are recovered: a sink may write to the headroom only. Times never decrease.
+  // The packet is lent for the call. Repair is made and losses are recovered from these same
+  // bytes, so a sink may write to the headroom only. Times never decrease.
   // A sink must not push to or advance the coder that called it.
   virtual void accept(std::span<std::uint8_t> packet, std::uint64_t time_ns) = 0;
 };
@@ -34,6 +38,14 @@ class Coder {
 
   // First handles the timers that are due by `now_ns`.
   virtual void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) = 0;
+
+  // The same as a `push` of each, but the packets stay where they are until it returns. Only those
+  // that are still needed then are copied, which spares uncoded packets and whole generations of
+  // the block code. It may write to each one's headroom and coding header, and pad its body to a
+  // multiple of 64 bytes.
+  virtual void lend(std::span<const std::span<std::uint8_t>> packets, std::uint64_t now_ns) {
+    for (const std::span<std::uint8_t> packet : packets) push(packet, now_ns);
+  }
 
   // A timer's output carries the timer's due time, however late this is called.
   virtual void advance(std::uint64_t now_ns) = 0;

@@ -12,6 +12,7 @@ namespace {
 
 struct Avx2Mac {
   static constexpr unsigned kRows = 6;
+  static constexpr unsigned kWords = 4;
   static constexpr bool kRunningSums = true;
 
   struct Word {

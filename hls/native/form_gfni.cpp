@@ -12,6 +12,7 @@ namespace {
 
 struct GfniMac {
   static constexpr unsigned kRows = 10;
+  static constexpr unsigned kWords = 16;
   static constexpr bool kRunningSums = false;  // storing the sums would cost more than making them
 
   using Word = __m512i;

@@ -9,6 +9,7 @@ namespace {
 
 struct NeonMac {
   static constexpr unsigned kRows = 4;
+  static constexpr unsigned kWords = 4;
   static constexpr bool kRunningSums = true;
 
   using Word = uint8x16x4_t;

@@ -7,6 +7,7 @@
 #include "kernels/window_decoder.hpp"
 #include "kernels/window_encoder.hpp"
 #include "native/forms.hpp"
+#include "native/vector_combiner.hpp"
 
 namespace burette::codec {
 
@@ -47,27 +48,29 @@ class KernelCoder : public Interface {
       __builtin_prefetch(packet.last(kBeatBytes).data());
       __builtin_prefetch(&packet.back());
     }
-    if (has_windows_) advance(now_ns);
-    const auto bytes = static_cast<unsigned>(std::min<std::size_t>(packet.size(), UINT32_MAX));
-    const Intake intake = kernel.begin(prefix, bytes, now_ns, out_);
-    const unsigned body_bytes = intake.bytes;
-    if (body_bytes == 0) return;
+    const Intake intake = begin(kernel, prefix, packet, now_ns);
+    if (intake.bytes != 0) copy(kernel, intake, packet.last(intake.bytes));
+  }
 
-    const Beat* body = as_beats(packet.last(body_bytes).data());
-    const unsigned whole = body_bytes / kBeatBytes;
-    // The last beat is read from a copy with zeros after it. A copy of fixed size is the quicker.
-    const unsigned rest = body_bytes % kBeatBytes;
-    if (whole != 0) {
-      Mac::store(tail_[0], Mac::load(*as_beats(packet.last(kBeatBytes).data())));
-    } else {
-      std::memcpy(&tail_[0].bytes[kBeatBytes - rest], body, rest);
+  // To the block kernel.
+  void feed_on_loan(const Prefix& prefix, std::span<std::uint8_t> packet, std::uint64_t now_ns) {
+    const Intake intake = begin(block_, prefix, packet, now_ns);
+    if (intake.bytes == 0) return;
+    const auto body = packet.last(intake.bytes);
+    Beat* first = block_.store() + intake.address;
+    Loans::mark(first, body.data());
+    if (!intake.passes) {
+      const unsigned beats = beats_for(intake.bytes);
+      keep_first(body.data() + std::size_t{beats - 1} * kBeatBytes,
+                 (intake.bytes - 1) % kBeatBytes + 1);
+      out_.loans().add(first, beats);
+      if constexpr (std::is_same_v<Block<Mac>, Encoder<Mac>>) {
+        for (unsigned number = 0; intake.rows != 0 && number < beats; ++number) {
+          block_.show(intake, number, Mac::load(as_beats(body.data())[number]));
+        }
+      }
     }
-    for (unsigned number = 0; number < whole; ++number) {
-      kernel.put(intake, number, Mac::load(body[number]), out_);
-    }
-    if (rest != 0)
-      kernel.put(intake, whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
-    kernel.end(intake, out_);
+    block_.end(intake, out_);
   }
 
   void change_both(const Settings& settings, std::uint64_t now_ns) {
@@ -89,6 +92,42 @@ class KernelCoder : public Interface {
   Window<Mac> window_;
 
  private:
+  template <class Kernel>
+  Intake begin(Kernel& kernel, const Prefix& prefix, std::span<const std::uint8_t> packet,
+               std::uint64_t now_ns) {
+    if (has_windows_) advance(now_ns);
+    const auto bytes = static_cast<unsigned>(std::min<std::size_t>(packet.size(), UINT32_MAX));
+    return kernel.begin(prefix, bytes, now_ns, out_);
+  }
+
+  template <class Kernel>
+  [[gnu::always_inline]] void copy(Kernel& kernel, const Intake& intake,
+                                   std::span<const std::uint8_t> body) {
+    const Beat* beats = as_beats(body.data());
+    const unsigned whole = intake.bytes / kBeatBytes;
+    // The last beat is read from a copy with zeros after it. A copy of fixed size is the quicker.
+    const unsigned rest = intake.bytes % kBeatBytes;
+    if (whole != 0) {
+      Mac::store(tail_[0], Mac::load(*as_beats(body.last(kBeatBytes).data())));
+    } else {
+      std::memcpy(&tail_[0].bytes[kBeatBytes - rest], beats, rest);
+    }
+    for (unsigned number = 0; number < whole; ++number) {
+      kernel.put(intake, number, Mac::load(beats[number]), out_);
+    }
+    if (rest != 0) {
+      kernel.put(intake, whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
+    }
+    kernel.end(intake, out_);
+  }
+
+  // Clears the rest of a beat. It is quicker than a call to memset.
+  static void keep_first(std::uint8_t* beat, unsigned bytes) {
+    for (std::int8_t i = 0; i < std::int8_t{kBeatBytes}; ++i) {
+      beat[i] &= i < static_cast<std::int8_t>(bytes) ? 0xff : 0;
+    }
+  }
+
   static const Beat* as_beats(const std::uint8_t* bytes) {
     return reinterpret_cast<const Beat*>(bytes);
   }
@@ -103,13 +142,19 @@ class Encoders final
     choose(settings);
   }
 
-  // The block kernel numbers all uncoded packets, and counts those that cannot be sent.
-  void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
-    if (packet.size() < least_windowed_bytes_ || packet.size() > kMaxPacketBytes) {
-      return this->feed(this->block_, {}, packet, now_ns);
-    }
+  [[gnu::noinline]] void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
+    if (is_for_block(packet)) return this->feed(this->block_, {}, packet, now_ns);
     const Head back = flows_.link(packet.data(), packet.size(), this->window_.count());
     this->feed(this->window_, {0, back}, packet, now_ns);
+  }
+
+  [[gnu::flatten]] void lend(std::span<const std::span<std::uint8_t>> packets,
+                             std::uint64_t now_ns) override {
+    if constexpr (!VectorMac<Mac>) return Coder::lend(packets, now_ns);
+    for (const std::span<std::uint8_t> packet : packets) {
+      is_for_block(packet) ? this->feed_on_loan({}, packet, now_ns) : push(packet, now_ns);
+    }
+    this->out_.loans().settle();
   }
 
   void change(const EncoderSettings& settings, std::uint64_t now_ns) override {
@@ -126,6 +171,11 @@ class Encoders final
   }
 
  private:
+  // That kernel also numbers all uncoded packets, and counts those that cannot be sent.
+  [[nodiscard]] bool is_for_block(std::span<const std::uint8_t> packet) const {
+    return packet.size() < least_windowed_bytes_ || packet.size() > kMaxPacketBytes;
+  }
+
   void choose(const EncoderSettings& settings) {
     least_windowed_bytes_ =
         settings.window == 0 ? SIZE_MAX : std::max(settings.threshold_bytes, 1U);
@@ -143,16 +193,30 @@ class Decoders final
   Decoders(const DecoderSettings& settings, PacketSink& sink)
       : Decoders::KernelCoder(settings, sink) {}
 
-  void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
-    if (packet.empty() || !has_window(packet[0])) {
-      return this->feed(this->block_, read_prefix(packet), packet, now_ns);
-    }
+  [[gnu::noinline]] void push(std::span<const std::uint8_t> packet, std::uint64_t now_ns) override {
+    if (is_for_block(packet)) return this->feed(this->block_, read_prefix(packet), packet, now_ns);
     this->begin_windows();
     this->feed(this->window_, read_prefix(packet), packet, now_ns);
   }
 
+  [[gnu::flatten]] void lend(std::span<const std::span<std::uint8_t>> packets,
+                             std::uint64_t now_ns) override {
+    if constexpr (!VectorMac<Mac>) return Coder::lend(packets, now_ns);
+    for (const std::span<std::uint8_t> packet : packets) {
+      is_for_block(packet) ? this->feed_on_loan(read_prefix(packet), packet, now_ns)
+                           : push(packet, now_ns);
+    }
+    this->block_.tidy(this->out_);
+    this->out_.loans().settle();
+  }
+
   void change(const DecoderSettings& settings, std::uint64_t now_ns) override {
     this->change_both(settings, now_ns);
+  }
+
+ private:
+  static bool is_for_block(std::span<const std::uint8_t> packet) {
+    return packet.empty() || !has_window(packet[0]);
   }
 };
 

@@ -10,7 +10,7 @@
 //
 // Both streams are records: a kind, a number and a length, 64 bits each, then that many bytes.
 // A change of settings has the same numbers as the command line, 64 bits each. A call to hurry
-// has one.
+// has one. Packets that are gathered wait for the next call to lend, and have no answer.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -25,7 +25,16 @@ namespace {
 
 using namespace burette::codec;
 
-enum Kind : std::uint64_t { kPacket, kAdvance, kNextEvent, kCounter, kChange, kHurry };
+enum Kind : std::uint64_t {
+  kPacket,
+  kAdvance,
+  kNextEvent,
+  kCounter,
+  kChange,
+  kHurry,
+  kGather,
+  kLend
+};
 
 struct Record {
   Kind kind;
@@ -69,11 +78,20 @@ template <class Settings>
 void play(Coder& coder, Settings (*settings_from)(const Numbers&)) {
   using namespace std::string_view_literals;
   std::uint64_t by_coder = 0;
+  std::vector<std::vector<std::uint8_t>> buffers;
+  std::vector<std::span<std::uint8_t>> gathered;
   for (Record record{}; std::fread(&record, sizeof record, 1, stdin) == 1;) {
     // Of the exact size, so that the sanitizer sees any read past its end.
     std::vector<std::uint8_t> packet(record.bytes);
     if (!packet.empty() && std::fread(packet.data(), packet.size(), 1, stdin) != 1) {
       throw std::runtime_error("The script ends inside a packet.");
+    }
+    if (record.kind == kGather) {
+      auto& buffer =
+          buffers.emplace_back(kLentHeadroomBytes + packet.size() + kLentTailroomBytes, 0x5a);
+      gathered.push_back(std::span(buffer).subspan(kLentHeadroomBytes, packet.size()));
+      std::ranges::copy(packet, gathered.back().begin());
+      continue;
     }
     const std::uint64_t before = allocations();
     Numbers numbers{};
@@ -81,6 +99,11 @@ void play(Coder& coder, Settings (*settings_from)(const Numbers&)) {
                 reinterpret_cast<std::uint8_t*>(numbers.data()));
     if (record.kind == kPacket) {
       coder.push(packet, record.number);
+    } else if (record.kind == kLend) {
+      coder.lend(gathered, record.number);
+      for (auto& buffer : buffers) std::ranges::fill(buffer, 0x5a);  // for builds with no sanitizer
+      buffers.clear();
+      gathered.clear();
     } else if (record.kind == kChange) {
       dynamic_cast<Adjustable<Settings>&>(coder).change(settings_from(numbers), record.number);
     } else if (record.kind == kHurry) {

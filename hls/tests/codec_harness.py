@@ -18,7 +18,7 @@ EMULATOR = shlex.split(os.environ.get("BURETTE_CODEC_EMULATOR", ""))
 NEVER = 2**64 - 1
 MS = 1_000_000
 RECORD = struct.Struct("=QQQ")
-PACKET, ADVANCE, NEXT_EVENT, COUNTER, CHANGE, HURRY = range(6)
+PACKET, ADVANCE, NEXT_EVENT, COUNTER, CHANGE, HURRY, GATHER, LEND = range(8)
 
 
 class Encoding(NamedTuple):
@@ -47,8 +47,8 @@ class Hurry(NamedTuple):
 
 
 # A packet at the time of the step before, a time to advance to, or a time with a packet, with
-# new settings or with a call to hurry.
-Step = bytes | int | tuple[int, bytes | Encoding | Decoding | Hurry]
+# new settings, with a call to hurry or with packets to lend.
+Step = bytes | int | tuple[int, bytes | list[bytes] | Encoding | Decoding | Hurry]
 
 
 def build(name: str, flags: str, *targets: str) -> Path:
@@ -117,7 +117,10 @@ class Codec:
                 kind, now, packet = ADVANCE, step, b""
             else:
                 kind, (now, packet) = PACKET, step if isinstance(step, tuple) else (now, step)
-            if not isinstance(packet, bytes):
+            if isinstance(packet, list):
+                records += [RECORD.pack(GATHER, now, len(each)) + each for each in packet]
+                kind, packet = LEND, b""
+            elif not isinstance(packet, bytes):
                 kind = HURRY if isinstance(packet, Hurry) else CHANGE
                 packet = struct.pack(f"={len(packet)}Q", *packet)
             kinds.append(kind)

@@ -38,6 +38,7 @@ Numbers keys_that_run_out_of_draws() {
 }
 
 struct LastPacket {
+  void forget(const Beat* /*first*/) {}
   void begin(const Envelope& envelope, Beat* /*body*/) {
     numbers = {envelope.prefix.header, envelope.prefix.head};
   }

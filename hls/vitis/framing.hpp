@@ -72,6 +72,8 @@ class Sender {
     previous_ = before;
   }
 
+  void forget(const Beat* /*first*/) {}
+
   void put(unsigned /*number*/, const Beat& beat) {
     const Beat shifted = prefix_bytes_ == 0 ? beat
                          : prefix_bytes_ == kHeaderBytes

@@ -114,6 +114,12 @@ void Gateway::receive(std::span<const std::uint8_t> packet, Nanos now_ns) {
   }
 }
 
+void Gateway::receive_lent(std::span<std::uint8_t> packet, Nanos now_ns) {
+  if (packet[0] == codec::kControlKind) return receive(packet, now_ns);
+  decoder_->lend({&packet, 1}, now_ns);
+  exchange_.count_received(packet.size());
+}
+
 // An end in another mode answers too, in kind, and delivers as it is asked to.
 bool Gateway::hear(const Report& report, Nanos now_ns) {
   const auto [is_believed, echo] = exchange_.hear(report, now_ns);

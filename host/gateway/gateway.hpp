@@ -66,6 +66,8 @@ class Gateway final : private Regulator::Owner {
   void forgo_until(Nanos time_ns);
 
   void receive(std::span<const std::uint8_t> packet, Nanos now_ns);
+  // The same, on the terms of Coder::lend.
+  void receive_lent(std::span<std::uint8_t> packet, Nanos now_ns);
   void count_bare_arrival(std::size_t ip_bytes) { exchange_.count_received(ip_bytes); }
   void advance_receiving(Nanos now_ns) { decoder_->advance(now_ns); }
   [[nodiscard]] Nanos next_receiving_ns() const { return decoder_->next_event_ns(); }

@@ -103,8 +103,7 @@ void Server::greet(const Ping& ping, std::uint64_t received_ns, msghdr& request)
   answer(request, &pong, sizeof pong);
 }
 
-void Server::report(const Test& test, std::uint32_t first, std::size_t bytes,
-                    msghdr& request) {
+void Server::report(const Test& test, std::uint32_t first, std::size_t bytes, msghdr& request) {
   const std::size_t count = std::min(arrivals_in_report(bytes), test.arrivals.size() - first);
   Datagram report{{kReport, test.id, first}, {}};
   std::copy_n(&test.arrivals[first], count, report.words);

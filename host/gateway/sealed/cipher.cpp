@@ -62,7 +62,8 @@ bool Cipher::run(bool seals, std::uint64_t nonce, const OSSL_PARAM* tag, Bytes a
 
 void Cipher::encrypt(std::uint64_t nonce, Bytes associated, Bytes plain, std::uint8_t* out) const {
   require_success(run(true, nonce, nullptr, associated, plain, out) &&
-                  EVP_CIPHER_CTX_get_params(context_.get(), tag_at(out + plain.size()).data()) == 1);
+                  EVP_CIPHER_CTX_get_params(context_.get(), tag_at(out + plain.size()).data()) ==
+                      1);
 }
 
 bool Cipher::decrypt(std::uint64_t nonce, Bytes associated, Bytes sealed, std::uint8_t* out) const {

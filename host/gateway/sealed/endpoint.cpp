@@ -149,11 +149,11 @@ void Endpoint::from_outer(Bytes datagram, const Address& from, Ecn ecn, Nanos no
     datagram = joined.datagram;
     ecn = joined.ecn;
   }
-  const Bytes packet = channel_.open(datagram, from, now_ns, is_whole);
+  const std::span<std::uint8_t> packet = channel_.open(datagram, from, now_ns, is_whole);
   gateway_.allow_windows(channel_.peer_is_current(), now_ns);
   if (packet.empty()) return;
   if (const Bytes inner = inner_packet_of(packet); !inner.empty()) marks_.add(inner, ecn, now_ns);
-  gateway_.receive(packet, now_ns);
+  gateway_.receive_lent(packet, now_ns);
 }
 
 void Endpoint::deliver(std::span<std::uint8_t> packet, Nanos time_ns) {

@@ -62,7 +62,8 @@ std::array<Key, kOutputs> hkdf(const Key& chaining_key, Bytes material) {
 // Both sides begin with the prologue and the psk token.
 Handshake::Handshake(const Key& shared_key, Bytes prologue) {
   static_assert(kProtocolName.size() > kKeyBytes, "a shorter name is padded, not hashed");
-  hash_ = sha256({reinterpret_cast<const std::uint8_t*>(kProtocolName.data()), kProtocolName.size()});
+  hash_ =
+      sha256({reinterpret_cast<const std::uint8_t*>(kProtocolName.data()), kProtocolName.size()});
   chaining_key_ = hash_;
   mix_hash(prologue);
   const auto outputs = hkdf<3>(chaining_key_, shared_key);
@@ -108,7 +109,8 @@ void Handshake::mix_key(Bytes material) {
 void Handshake::write_ephemeral(std::uint8_t* message) {
   draw_secret(ephemeral_secret_.data(), ephemeral_secret_.size());
   std::size_t bytes = kKeyBytes;
-  require_success(EVP_PKEY_get_raw_public_key(x25519_pair(ephemeral_secret_).get(), message, &bytes) == 1);
+  require_success(
+      EVP_PKEY_get_raw_public_key(x25519_pair(ephemeral_secret_).get(), message, &bytes) == 1);
   mix_hash({message, kKeyBytes});
   mix_key({message, kKeyBytes});
 }

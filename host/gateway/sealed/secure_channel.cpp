@@ -11,6 +11,7 @@ namespace {
 
 using codec::kControlKind;
 using codec::kHeaderBytes;
+using Opened = std::span<std::uint8_t>;
 
 constexpr std::string_view kPrologue = "burette tunnel 1";
 
@@ -121,11 +122,11 @@ bool SecureChannel::seal(Bytes packet, std::uint8_t* datagram) {
   return true;
 }
 
-Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, bool came_whole) {
+Opened SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, bool came_whole) {
   if (datagram.size() < kHeaderBytes + kTagBytes ||
       datagram.size() > kMaxPayloadBytes + kTagBytes || datagram[0] < codec::kSourceKind ||
       datagram[0] >= codec::kSourceKind + kPacketTypes) {
-    return ++count_.dropped_malformed, Bytes{};
+    return ++count_.dropped_malformed, Opened{};
   }
   const std::uint64_t word = load64(datagram.data());
   const codec::Header header = codec::unpack(word);
@@ -135,10 +136,10 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, boo
     Message message;
     if (datagram.size() != message.size() ||
         (word != kInitiationHeader && word != kResponseHeader)) {
-      return ++count_.dropped_malformed, Bytes{};
+      return ++count_.dropped_malformed, Opened{};
     }
     std::ranges::copy(datagram, message.begin());
-    if (word == kInitiationHeader) return answer(message, from, now_ns), Bytes{};
+    if (word == kInitiationHeader) return answer(message, from, now_ns), Opened{};
     // On a long link, each repeat of an initiation brings an answer after the first.
     const bool is_awaited = complete_under(secret_, message, from, now_ns) ||
                             (old_secret_ && complete_under(*old_secret_, message, from, now_ns));
@@ -147,9 +148,9 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, boo
   }
 
   Session* session = authenticate(datagram, now_ns);
-  if (session == nullptr) return ++count_.dropped_forged, Bytes{};
+  if (session == nullptr) return ++count_.dropped_forged, Opened{};
   const ReplayWindow::Verdict verdict = session->window.admit(header);
-  if (verdict == ReplayWindow::Verdict::kRefused) return ++count_.dropped_replayed, Bytes{};
+  if (verdict == ReplayWindow::Verdict::kRefused) return ++count_.dropped_replayed, Opened{};
 
   ++count_.opened_packets;
   session->active_ns = now_ns;
@@ -160,8 +161,8 @@ Bytes SecureChannel::open(Bytes datagram, const Address& from, Nanos now_ns, boo
   // Someone may have kept a packet that we never got, such as repair that a titrator dropped.
   const bool is_fresh = session == speaking_ && verdict == ReplayWindow::Verdict::kNewest;
   if (is_fresh && !codec::is_repair(header.kind)) follow(from);
-  store64(opened_.data(), word);
-  const Bytes packet(opened_.data(), datagram.size() - kTagBytes);
+  store64(opened(), word);
+  const Opened packet(opened(), datagram.size() - kTagBytes);
   if (!is_keepalive) return packet;
   if (is_fresh && peer_is_current_) take_note(packet.subspan(kHeaderBytes), now_ns);
   return {};
@@ -177,7 +178,7 @@ void SecureChannel::take_note(Bytes payload, Nanos now_ns) {
 SecureChannel::Session* SecureChannel::authenticate(Bytes datagram, Nanos now_ns) {
   const auto opens = [&](const Cipher& key) {
     return key.decrypt(load64(datagram.data()), datagram.first(kHeaderBytes),
-                       datagram.subspan(kHeaderBytes), &opened_[kHeaderBytes]);
+                       datagram.subspan(kHeaderBytes), opened() + kHeaderBytes);
   };
   if (speaking_ != nullptr && speaking_->key && opens(*speaking_->key)) return speaking_;
   for (Session& session : sessions_) {

@@ -66,8 +66,9 @@ class SecureChannel {
   std::uint32_t next_control() { return controls_++; }
 
   // Takes any bytes. The result is a report, or for the decoder, or empty; it lasts until the next
-  // call.
-  Bytes open(Bytes datagram, const Address& from, Nanos now_ns, bool came_whole = true);
+  // call, and can be lent to a coder.
+  std::span<std::uint8_t> open(Bytes datagram, const Address& from, Nanos now_ns,
+                               bool came_whole = true);
 
   void advance(Nanos now_ns);
   [[nodiscard]] Nanos next_event_ns() const { return heartbeat_.next_ns(); }
@@ -131,6 +132,7 @@ class SecureChannel {
   bool complete_under(Secret& secret, const Message& response, const Address& from, Nanos now_ns);
   [[nodiscard]] Agreement agree(const Message& initiation, const TransportKeys& keys,
                                 const Hello& theirs, const Secret& secret) const;
+  std::uint8_t* opened() { return &opened_[codec::kLentHeadroomBytes]; }
   Session* authenticate(Bytes datagram, Nanos now_ns);
   Session& establish(const Agreement& agreement, Nanos now_ns);
   void take_note(Bytes payload, Nanos now_ns);
@@ -176,7 +178,8 @@ class SecureChannel {
 
   ChannelCounters count_{};
 
-  std::array<std::uint8_t, kMaxPayloadBytes> opened_{};
+  std::array<std::uint8_t, codec::kLentHeadroomBytes + kMaxPayloadBytes + codec::kLentTailroomBytes>
+      opened_{};
   std::array<std::uint8_t, codec::kHeadroomBytes + kMaxPayloadBytes> keepalive_{};
 };
 

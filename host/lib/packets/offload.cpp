@@ -92,7 +92,9 @@ bool Offloader::segment(const OffloadRequest& request, std::span<const std::uint
   const std::optional<Layout> layout = locate_headers(frame);
   if (!layout || layout->protocol != (udp ? kProtocolUdp : kProtocolTcp)) return false;
   // A checksum that starts deeper belongs to a packet inside a tunnel.
-  if ((request.flags & OffloadRequest::kNeedsChecksum) && request.checksum_start != layout->transport) return false;
+  if ((request.flags & OffloadRequest::kNeedsChecksum) &&
+      request.checksum_start != layout->transport)
+    return false;
   if (layout->transport + least_header > frame.size() || request.segment_bytes == 0) return false;
   const std::size_t tcp_header = udp ? 0 : std::size_t{4} * (frame[layout->transport + 12] >> 4);
   const std::size_t headers = layout->transport + std::max(least_header, tcp_header);
