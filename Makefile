@@ -116,9 +116,10 @@ quick-lint: build $(VENV)/.test-tools
 	actionlint
 	clang-format --dry-run --Werror $(CXX_FILES)
 
-# Rewrites docs/measurements.md, in about four hours. Run it as root on an idle machine.
+# Rewrites docs/measurements.md, in about five hours. Run it as root on an idle machine.
+# OPTIONS=--resume goes on where it was stopped.
 bench: build $(VENV)/.test-tools
-	for script in bench/*_bench.py; do python $$script || exit; done
+	for script in bench/*_bench.py; do python $$script $(OPTIONS) || exit; done
 
 reference: build
 	python rtl/registers/generate.py --manual docs/reference/registers.md

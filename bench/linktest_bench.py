@@ -85,6 +85,9 @@ def emulator(_options: Options) -> Table:
     for queue_kb in (120, 6250, 31250):
         settings = ("link.rate=1Gb/s", f"link.queue={queue_kb} kB")
         tests[f"1 Gb/s, 250 ms, {queue_kb:,} kB"] = partial(emulated, "geo-16", *settings)
+    for rate in ("5 Gb/s", "10 Gb/s"):
+        fast = (f"link.rate={rate}", "link.delay=5 ms", "link.queue=6 MB")
+        tests[f"{rate}, 5 ms, 6,000 kB"] = partial(emulated, "geo-16", *fast)
     return _table(tests, list(COLUMNS))
 
 

@@ -25,6 +25,7 @@ PAGE = ROOT / "docs/measurements.md"
 # The checkout under test. It is another one if that one's Python runs these scripts.
 SUBJECT = Path(burette.__file__).resolve().parents[2]
 UNMEASURED = "-"
+_MEASURED = (".", ":!docs", ":!*.md", ":!*/tests/*", ":!.ci", ":!Makefile")
 
 Options = argparse.Namespace
 Row = Sequence[str]
@@ -56,6 +57,7 @@ def arguments(description: str | None, sections: Sections) -> argparse.ArgumentP
     names = f"{', '.join(sections)}; by default all"
     parser.add_argument("sections", nargs="*", type=section, metavar="SECTION", help=names)
     parser.add_argument("--print", action="store_true", help="leave docs/ as it is")
+    parser.add_argument("--resume", action="store_true", help="skip tables that this code wrote")
     return parser
 
 
@@ -64,7 +66,9 @@ def run(script: str, sections: Sections, options: Options, page: Path = PAGE) ->
         marker, commit = f"{Path(script).name} {name}", current_commit()
         print(f"\n{marker}\n", flush=True)
         try:
-            _find(page.read_text(), marker)  # before the work, which can take an hour
+            written = _find(page.read_text(), marker)[1]  # before the work, which can take an hour
+            if options.resume and is_current(written):
+                raise Skipped("this code has been measured")
             table = sections[name](options)
             lines = [_say(table.headings), _say(["---"] * len(table.headings))]
             lines += [_say(row) for row in table.rows]
@@ -118,9 +122,18 @@ def this_machine() -> str:
 
 
 def current_commit() -> str:
-    changes = git("status", "--porcelain", "--untracked-files=no", ".", ":!docs", ":!*.md")
+    changes = git("status", "--porcelain", "--untracked-files=no", *_MEASURED)
     commit = git("rev-parse", "--short=7", "HEAD") or "unknown"
     return f"{commit} with changes" if changes else commit
+
+
+def is_current(table: str) -> bool:
+    """Whether the checkout differs from the commits that it names only in its manual and tests."""
+    named = "".join(re.findall(r"ommit ([^;.]*)", table))
+    if "with changes" in named or not (short := re.findall(r"\b[0-9a-f]{7}\b", named)):
+        return False
+    commits = (git("rev-parse", "--verify", "--quiet", each) for each in short)
+    return all(each and not git("diff", "--name-only", each, "--", *_MEASURED) for each in commits)
 
 
 def git(*words: str) -> str:

@@ -66,7 +66,27 @@ def modes(options: Options) -> Table:
     return Table(headings, rows, f"one run of {options.seconds} s")
 
 
-SECTIONS = {"channels": channels, "modes": modes}
+def gigabit(options: Options) -> Table:
+    """No run is repeated, since what is asked is how often one is valid."""
+    settings = ["link.rate=1 Gb/s", "link.queue=6 MB", f"traffic.duration={options.seconds}s"]
+
+    def row(seed: int) -> Row:
+        scenario = load_scenario("meo-320", [*settings, f"traffic.seed={seed}"])
+        run = run_experiment(scenario, Mode("tunnel"))
+        late = (run.host.lateness_p50_s, run.host.lateness_p99_s)
+        return [
+            str(seed),
+            "yes" if run.valid else f"no: {run.faults[0]}",
+            f"{run.goodput_bps / 1e6:.0f}",
+            f"{run.host.cpu_cores:.2f}",
+            ", ".join(f"{(time_s or 0) * 1e3:.1f}" for time_s in late),
+        ]
+
+    headings = ["seed", "valid", "goodput, Mb/s", "host cores", "lateness, p50 and p99, ms"]
+    return Table(headings, map(row, (1, 2, 3)), f"runs of {options.seconds} s")
+
+
+SECTIONS = {"channels": channels, "modes": modes, "gigabit": gigabit}
 
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)

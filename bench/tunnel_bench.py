@@ -124,7 +124,7 @@ def wireguard(network: Network, _code: Code, stack: ExitStack) -> list[int]:
         name = f"wg{os.getpid()}-{number}"  # its control socket is in the machine's own folder
         control = Path(f"/var/run/wireguard/{name}.sock")
         stack.callback(control.unlink, missing_ok=True)
-        pids.append(start(stack, namespace, f"wireguard-go --foreground {name}").pid)
+        pids.append(start(stack, namespace, f"env WG_PROCESS_FOREGROUND=1 wireguard-go {name}").pid)
         time.sleep(0.5)
         settings = f"peer {call('wg pubkey', secrets[1 - number])} allowed-ips 0.0.0.0/0"
         settings += f" endpoint {peer.address}:7373"

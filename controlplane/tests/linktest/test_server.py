@@ -50,6 +50,15 @@ def test_a_report_tells_which_packets_came_and_in_what_order(client):
     assert arrivals[1] == arrivals[3] == 0 < arrivals[2] < arrivals[0]
 
 
+def test_datagrams_that_come_joined_count_and_are_answered_one_by_one(client):
+    ask(client, message(PING, packets=4))
+    client.setsockopt(socket.IPPROTO_UDP, 103, 100)  # UDP_SEGMENT
+    data = b"".join(message(DATA, index=index, size=100) for index in (0, 2, 3))
+    kind, _, _, *arrivals = ask(client, data + message(FETCH, size=50))
+    assert kind == REPORT
+    assert [arrival > 0 for arrival in arrivals] == [True, False, True, True]
+
+
 @pytest.mark.parametrize("size", [28, 29, 32, 33, 1472])
 def test_a_report_is_shorter_than_its_request(client, size):
     ask(client, message(PING, packets=1000))

@@ -1,6 +1,8 @@
 """`burette emulate` and `burette titrate` between two existing interfaces."""
 
+import platform
 import random
+import re
 import socket
 import sys
 from functools import partial
@@ -17,6 +19,8 @@ from burette.testbed.isolation import run_isolated
 pytestmark = pytest.mark.realtime
 
 FAMILIES = [socket.AF_INET, socket.AF_INET6]
+FAST = ["--set=link.rate=10 Gb/s", "--set=link.queue=4 MB"]
+KERNEL_CUTS_UDP = tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 9)
 NO_OFFLOAD = (0, 0, 0, 0, 0, 0)
 # Addressed to neither host, so that neither answers.
 ETHERNET = Ether(src="02:00:00:00:00:0a", dst="02:00:00:00:00:0b")
@@ -43,17 +47,30 @@ def test_tcp_crosses_intact_with_its_offloads_left_on(family, tmp_path):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_on_a_fast_link_tcp_leaves_in_segmentation_frames(family):
-    options = ["--set=link.rate=10 Gb/s", "--set=link.queue=4 MB"]
-    intact, summary, frames = run_isolated(partial(wired.tcp_download, family, options))
+    intact, summary, frames = run_isolated(partial(wired.tcp_download, family, FAST))
     assert intact
     assert frames < 500_000 / 1460 <= summary["counters"]["down.ports"]["sent_frames"]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_a_udp_segmentation_offload_crosses_as_its_datagrams(family):
+@pytest.mark.parametrize(
+    ("family", "options"), [(socket.AF_INET, []), *((each, FAST) for each in FAMILIES)]
+)
+def test_a_udp_segmentation_offload_crosses_as_its_datagrams(family, options):
     content = random.Random(1).randbytes(40_001)
-    datagrams, _ = run_isolated(partial(wired.udp_segments, family, content, 1001))
+    datagrams, frames = run_isolated(partial(wired.udp_segments, family, content, 1001, options))
     assert datagrams == [content[start : start + 1001] for start in range(0, len(content), 1001)]
+    assert (frames < len(datagrams)) == (bool(options) and KERNEL_CUTS_UDP)
+
+
+def test_on_a_fast_link_only_sound_datagrams_that_follow_each_other_are_joined():
+    def datagram(number, **fields):
+        return bytes(ETHERNET / IP(**ADDRESSES, id=number) / UDP(**fields) / bytes(100))
+
+    apart = [datagram(0), datagram(1, chksum=1), datagram(2, chksum=0), datagram(3, chksum=0)]
+    apart += [datagram(4), datagram(5, dport=54), datagram(7, dport=54)]
+    options = [*FAST, "--set=host.slack=10 ms"]  # so that they are due in one wake-up
+    arrived, _ = cross([(NO_OFFLOAD, frame) for frame in apart], len(apart), options=options)
+    assert arrived == apart
 
 
 @pytest.mark.parametrize(("tags", "ecn"), [(0, "classic"), (1, "classic"), (0, "accurate")])

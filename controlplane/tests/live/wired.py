@@ -90,20 +90,25 @@ def tcp_download(family, options, _):
         with ThreadPoolExecutor() as pool:
             pool.submit(sender.sendall, content)
             received = listener.accept()[0].makefile("rb").read(len(content))
-        with network.island.entered(), IPRoute() as routes:
-            (port,) = routes.link("get", ifname=HOST_INTERFACE)
-    return received == content, summary, port.get_attr("IFLA_STATS64")["rx_packets"]
+        frames = frames_at_the_island(network)
+    return received == content, summary, frames
 
 
-def udp_segments(family, content, segment_bytes, _):
-    with between_hosts("emulate") as (network, summary):
+def frames_at_the_island(network):
+    with network.island.entered(), IPRoute() as routes:
+        (port,) = routes.link("get", ifname=HOST_INTERFACE)
+    return port.get_attr("IFLA_STATS64")["rx_packets"]
+
+
+def udp_segments(family, content, segment_bytes, options, _):
+    with between_hosts("emulate", *options) as (network, _):
         receiver = open_socket(network.island, family, socket.SOCK_DGRAM)
         receiver.bind((island_address(network, family), 0))
         sender = open_socket(network.world, family, socket.SOCK_DGRAM)
         sender.setsockopt(socket.IPPROTO_UDP, _UDP_SEGMENT, segment_bytes)
         sender.sendto(content, receiver.getsockname())
         datagrams = [receiver.recv(65536) for _ in range(0, len(content), segment_bytes)]
-    return datagrams, summary
+        return datagrams, frames_at_the_island(network)
 
 
 def exchange(network, frames, expected):
