@@ -1,5 +1,7 @@
 """The emulator's speed beside other emulators, its memory, and its replay of traces."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import page
@@ -19,7 +21,8 @@ def speed_table(options: Options) -> Table:
     reasons = {name: speed.SUBJECTS[name].why_not() for name in options.emulator or speed.SUBJECTS}
     rows = speed.rows([name for name, reason in reasons.items() if not reason])
     chosen = "--emulator picks the rows" if options.emulator else ""
-    return Table(speed.HEADINGS, rows, incomplete=next(filter(None, reasons.values()), chosen))
+    version = subprocess.getoutput("rattan -V") if shutil.which("rattan") else ""
+    return Table(speed.HEADINGS, rows, version, next(filter(None, reasons.values()), chosen))
 
 
 def tcp_table(_options: Options) -> Table:

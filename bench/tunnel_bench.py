@@ -288,11 +288,16 @@ def beside_wireguard(options: Options) -> Table:
         tunnels = (partial(burette, "adaptive"), wireguard)
         ours, theirs = in_turn(tunnels, None, paths[name], options.seconds)
         ratios = (ours.gbps / theirs.gbps, ours.gbps_per_core / theirs.gbps_per_core)
-        cost = f"{ours.link_bytes_per_byte:.2f}"
-        return [name, *ours.cells, cost, *theirs.cells, *(f"{ratio:.2f}" for ratio in ratios)]
+        cost = f"{ours.link_bytes_per_byte:.2f}, {theirs.link_bytes_per_byte:.2f}"
+        return [name, *ours.cells, *theirs.cells, *(f"{ratio:.2f}" for ratio in ratios), cost]
 
-    headings = ["link", "`adaptive`, Gb/s", "for each core", "link bytes for each byte"]
-    headings += ["wireguard-go, Gb/s", "for each core", "ratio", "ratio for each core"]
+    headings = ["link", "`adaptive`, Gb/s", "for each core", "wireguard-go, Gb/s"]
+    headings += [
+        "for each core",
+        "ratio",
+        "ratio for each core",
+        "link bytes for each byte, of each",
+    ]
     version = subprocess.getoutput("wireguard-go --version").splitlines()[0]
     note = f"medians of three runs of {options.seconds} s; {version}"
     return Table(headings, map(row, paths), note)

@@ -36,6 +36,17 @@ function(verilate_block prefix is_titrator)
     # The last three flags undo passes that do work in every cycle which few cycles need.
     VERILATOR_ARGS -GIsTitrator=1'b${is_titrator} -O3 --x-assign fast --x-initial 0 --no-assert
                    -fno-ico-change-detect -fno-dfg -fno-expand)
+
+  # What runs only at the start is spread over many files, and each would parse the same headers.
+  get_target_property(slow_sources burette_rtl SOURCES)
+  list(FILTER slow_sources INCLUDE REGEX "/${prefix}_[^/]*Slow\\.cpp$")
+  set_source_files_properties(${slow_sources} PROPERTIES HEADER_FILE_ONLY ON)
+  list(TRANSFORM slow_sources REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" includes ${slow_sources})
+  set(slow ${CMAKE_CURRENT_BINARY_DIR}/${prefix}_slow.cpp)
+  file(CONFIGURE OUTPUT ${slow} CONTENT "${includes}")
+  target_sources(burette_rtl PRIVATE ${slow})
+  set_source_files_properties(${slow} PROPERTIES COMPILE_OPTIONS -O0)
 endfunction()
 
 verilate_block(Vlink 0)

@@ -44,6 +44,7 @@ class Subject:
     delays: bool = True
     limits: bool = True
     why_not: Callable[[], str | None] = lambda: None
+    searches: int = 1  # for each rate; the median counts
 
 
 def _mahimahi(real_time: bool, delays: bool = True) -> Subject:
@@ -52,14 +53,16 @@ def _mahimahi(real_time: bool, delays: bool = True) -> Subject:
 
 
 def _rattan(real_time: bool) -> Subject:
-    return Subject(partial(subjects.rattan, real_time=real_time), why_not=subjects.why_no_rattan)
+    return Subject(
+        partial(subjects.rattan, real_time=real_time), why_not=subjects.why_no_rattan, searches=3
+    )
 
 
 SUBJECTS = {
     "Linux bridge": Subject(subjects.bridge, delays=False, limits=False),
     "Linux TBF": Subject(partial(subjects.tbf, burst_s=30e-6), delays=False),
-    "Burette": Subject(subjects.burette),
-    "Burette, ordinary priority": Subject(partial(subjects.burette, real_time=False)),
+    "Burette": Subject(subjects.burette, searches=3),
+    "Burette, ordinary priority": Subject(partial(subjects.burette, real_time=False), searches=3),
     "Rattan": _rattan(real_time=True),
     "Rattan, ordinary priority": _rattan(real_time=False),
     "Mahimahi": _mahimahi(real_time=True),
@@ -78,8 +81,12 @@ def rows(names: list[str]) -> Iterator[list[str]]:
 def rate_cells(subject: Subject) -> list[str]:
     link = OPEN_LINK if subject.delays else replace(OPEN_LINK, delay_s=0)
     with subject.start(link) as running:
-        full, full_mark = _highest_packets_per_s(running.load, link, FULL_IP_BYTES)
-        least, least_mark = _highest_packets_per_s(running.load, link, LEAST_IP_BYTES)
+        (full, full_mark), (least, least_mark) = (
+            sorted(
+                _highest_packets_per_s(running.load, link, size) for _ in range(subject.searches)
+            )[subject.searches // 2]
+            for size in (FULL_IP_BYTES, LEAST_IP_BYTES)
+        )
     return [f"{full_mark}{full * FULL_IP_BYTES * 8 / 1e9:.2f}", f"{least_mark}{least / 1e3:,.0f}"]
 
 

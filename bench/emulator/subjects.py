@@ -202,13 +202,15 @@ def _enlarge_packet_sockets(pid: int) -> None:
         for task in Path(f"/proc/{pid}/task").iterdir()
         for line in (task / "net/packet").read_text().splitlines()[1:]
     ]
+    names = {f"socket:[{inode}]" for inode in inodes}
+    fds = [int(fd.name) for fd in Path(f"/proc/{pid}/fd").iterdir() if str(fd.readlink()) in names]
+    if not fds:
+        raise SystemExit("Rattan has no packet socket. Build it without the feature xdp.")
     syscall = ctypes.CDLL(None).syscall
     process = syscall(_PIDFD_OPEN, pid, 0)
-    for link in Path(f"/proc/{pid}/fd").iterdir():
-        if str(link.readlink()) in {f"socket:[{inode}]" for inode in inodes}:
-            copy = syscall(_PIDFD_GETFD, process, int(link.name), 0)
-            with socket.socket(fileno=copy) as theirs:
-                theirs.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 32 << 20)
+    for fd in fds:
+        with socket.socket(fileno=syscall(_PIDFD_GETFD, process, fd, 0)) as theirs:
+            theirs.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 32 << 20)
     os.close(process)
 
 

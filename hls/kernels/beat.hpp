@@ -7,10 +7,11 @@
 //   void begin(const Envelope&, Beat* body);
 //   void put(unsigned number, const Mac::Word&);  // numbers count up from 0
 //   void end();
-//   void forget(const Beat* first);  // no body from this symbol on will be read again; null: none
+//   void forget(const Beat* first);
 //
 // By `end`, the beats also lie at `body` in the kernel's memory, and all but the first kHeadBytes
-// of the beat before them are free. So a host can ignore `put`, and use the packet in place.
+// of the beat before them are the host's. So it can ignore `put`, and use the packet in place.
+// `forget` says that no body will be read again from that symbol on, or with null, none at all.
 #pragma once
 
 #include <cstdint>

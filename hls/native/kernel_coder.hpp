@@ -151,10 +151,10 @@ class Encoders final
   [[gnu::flatten]] void lend(std::span<const std::span<std::uint8_t>> packets,
                              std::uint64_t now_ns) override {
     if constexpr (!VectorMac<Mac>) return Coder::lend(packets, now_ns);
+    const Loans::Term term{this->out_.loans()};
     for (const std::span<std::uint8_t> packet : packets) {
       is_for_block(packet) ? this->feed_on_loan({}, packet, now_ns) : push(packet, now_ns);
     }
-    this->out_.loans().settle();
   }
 
   void change(const EncoderSettings& settings, std::uint64_t now_ns) override {
@@ -202,12 +202,12 @@ class Decoders final
   [[gnu::flatten]] void lend(std::span<const std::span<std::uint8_t>> packets,
                              std::uint64_t now_ns) override {
     if constexpr (!VectorMac<Mac>) return Coder::lend(packets, now_ns);
+    const Loans::Term term{this->out_.loans()};
     for (const std::span<std::uint8_t> packet : packets) {
       is_for_block(packet) ? this->feed_on_loan(read_prefix(packet), packet, now_ns)
                            : push(packet, now_ns);
     }
     this->block_.tidy(this->out_);
-    this->out_.loans().settle();
   }
 
   void change(const DecoderSettings& settings, std::uint64_t now_ns) override {

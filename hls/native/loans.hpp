@@ -15,6 +15,12 @@ namespace burette::codec {
 
 class Loans {
  public:
+  // No loan outlasts it, even if a sink throws.
+  struct Term {
+    ~Term() { loans.settle(); }
+    Loans& loans;
+  };
+
   // Null unless it is lent. `first` must be in a store: the spare bytes of a sum are noise.
   static std::uint8_t* body_of(const Beat* first) {
     std::uint8_t* body = nullptr;
@@ -31,7 +37,8 @@ class Loans {
 
   // For a marked symbol that the kernel may read again.
   void add(Beat* first, unsigned beats) {
-    if (count_ == loans_.size()) settle();
+    const bool is_far = count_ > 0 && static_cast<std::size_t>(first - loans_[0].first) > kFarBeats;
+    if (is_far || count_ == loans_.size()) settle();
     loans_[count_++] = {first, beats};
   }
 
@@ -54,13 +61,16 @@ class Loans {
   // No sink's headroom reaches the flag, and a sink never sees the first beat of a lent symbol.
   static constexpr std::size_t kFlagAt = kHeadBytes, kAddressAt = 8;
 
+  // A decoder also stores what it recovers, and must not come round to a symbol that is on loan.
+  static constexpr std::size_t kFarBeats = 1 << 17;
+
   struct Loan {
     Beat* first;
     unsigned beats;
   };
 
   std::size_t count_ = 0;
-  std::array<Loan, 512> loans_{};  // far fewer than would go round a store
+  std::array<Loan, 512> loans_{};
 };
 
 }  // namespace burette::codec

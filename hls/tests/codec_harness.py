@@ -53,13 +53,28 @@ Step = bytes | int | tuple[int, bytes | list[bytes] | Encoding | Decoding | Hurr
 
 def build(name: str, flags: str, *targets: str) -> Path:
     folder = HLS.parent / "build" / "codec" / (f"{name}-{MACHINE}" if EMULATOR else name)
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # pytest's workers share the folder
-        options = ["-GNinja", "-DBURETTE_TESTS=ON", f"-DCMAKE_CXX_FLAGS={flags} -Werror"]
+    options = ["-GNinja", "-DBURETTE_TESTS=ON", f"-DCMAKE_CXX_FLAGS={flags} -Werror"]
+    with _locked(folder):
         subprocess.run(["cmake", "-S", HLS, "-B", folder, *options], check=True)
         subprocess.run(["cmake", "--build", folder, "-j2", "--target", *targets], check=True)
     return folder
+
+
+def build_as_shipped(*targets: str) -> Path:
+    """Beside the library that `make build` has compiled, unless another processor's is wanted."""
+    if EMULATOR:
+        return build("optimized", "-O3", *targets)
+    with _locked(folder := HLS.parent / "build" / "native"):
+        subprocess.run(["cmake", "--build", folder, "-j2", "--target", *targets], check=True)
+    return folder / "hls"
+
+
+def _locked(folder: Path):
+    """pytest's workers share the folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = (folder / "lock").open("w")
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    return lock
 
 
 @dataclass

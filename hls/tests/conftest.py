@@ -1,4 +1,4 @@
-"""The codec, built twice under build/codec/."""
+"""The codec, as it ships and under sanitizers."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from hls.bambu import verilog
 
 pytest.register_assert_rewrite("codec_harness")
 
-from codec_harness import EMULATOR, HLS, Codec, build  # noqa: E402
+from codec_harness import EMULATOR, HLS, Codec, build, build_as_shipped  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def codec() -> Codec:
 @pytest.fixture(scope="session")
 def fast_codec() -> Codec:
     """Optimized as it ships, and quick enough for long streams."""
-    return Codec(build("optimized", "-O3", "codec_driver", "kernel_probe"))
+    return Codec(build_as_shipped("codec_driver", "kernel_probe"))
 
 
 @pytest.fixture(scope="session", params=["host", "chip_32", "chip_64", "verilog"])

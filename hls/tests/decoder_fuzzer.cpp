@@ -216,8 +216,11 @@ class Trial : PacketSink {
     const std::uint64_t taken = delivered_;
     // With no spare capacity, so that ASan sees a read past its end.
     const Bytes exact(packet.begin(), packet.end());
-    ++pushed_;
-    watch([&] { decoder_->push(exact, now_ns_); });
+    Bytes roomy(kLentHeadroomBytes + packet.size() + kLentTailroomBytes);
+    const auto lent = std::span(roomy).subspan(kLentHeadroomBytes, packet.size());
+    std::ranges::copy(packet, lent.begin());
+    const bool lends = ++pushed_ % 3 != 0;
+    watch([&] { lends ? decoder_->lend({&lent, 1}, now_ns_) : decoder_->push(exact, now_ns_); });
     require(delivered_ - taken <= most_waiting_ + kMostLearnt,
             "a packet releases at most what was held and what it can determine");
     most_waiting_ = most_waiting_ + kMostLearnt - (delivered_ - taken);

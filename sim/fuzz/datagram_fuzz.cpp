@@ -258,7 +258,7 @@ class Script {
   Nanos now_ns_ = 0;
   std::array<End, 2> ends_;
   std::unique_ptr<Joiner> joiner_ = std::make_unique<Joiner>();
-  host::Coalescer coalescer_;
+  host::Coalescer coalescer_{/*joins_udp=*/true};
   Datagram joined_ = Datagram(4000);  // small enough to fill
 };
 

@@ -32,7 +32,8 @@ Big32 to_units(std::uint64_t time_ns, std::uint64_t opened_ns) {
 Server::Server(Descriptor bound_socket) : socket_(std::move(bound_socket)) {
   enlarge_receive_buffer(socket_, kSocketQueueBytes);
   set_option(socket_, SOL_SOCKET, SO_TIMESTAMPNS, 1);
-  set_option(socket_, SOL_UDP, UDP_GRO, 1);
+  const int joins = 1;  // only for speed, so a kernel may refuse
+  setsockopt(fd(), SOL_UDP, UDP_GRO, &joins, sizeof joins);
   if (socket_option<int>(socket_, SO_DOMAIN) == AF_INET) {
     set_option(socket_, IPPROTO_IP, IP_PKTINFO, 1);
   } else {

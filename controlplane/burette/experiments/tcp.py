@@ -33,7 +33,7 @@ from burette.testbed.chain import (
     running_chain,
 )
 from burette.testbed.isolation import run_isolated
-from burette.testbed.network import ISLAND, WORLD, Network, host_pair, world_delays
+from burette.testbed.network import ISLAND, WORLD, Network, _needs_offloads, host_pair, world_delays
 from burette.testbed.stacks import stack_counters
 from burette.testbed.traffic import Sample, Tallies, TrafficGenerator
 from burette.testbed.wakefulness import kept_awake, needs_keeping_awake
@@ -119,7 +119,7 @@ def _experiment(
     report: Callable[[Progress], None],
 ) -> Run:
     with (
-        host_pair(scenario, host_mtu_bytes(mode, scenario)) as network,
+        host_pair(scenario, host_mtu_bytes(mode, scenario), _needs_offloads(scenario)) as network,
         running_chain(
             scenario, mode, WORLD.interface, ISLAND.interface, captures=captures, time_data=True
         ) as chain,

@@ -36,14 +36,9 @@ class Network:
 
 @contextmanager
 def host_pair(
-    scenario: Scenario, mtu_bytes: int = MTU_BYTES, offloads: bool | None = None
+    scenario: Scenario, mtu_bytes: int = MTU_BYTES, offloads: bool = False
 ) -> Iterator[Network]:
-    """The current namespace, which must be private, becomes the middle.
-
-    By default the hosts leave segmentation to the chain only where the link is fast.
-    """
-    if offloads is None:
-        offloads = scenario.link.peak_rate >= _LEAST_OFFLOADED_BPS and _sockets_can_be_large()
+    """The current namespace, which must be private, becomes the middle."""
     with ExitStack() as stack:
         world, island = (stack.enter_context(closing(Namespace())) for _ in range(2))
         silence_new_interfaces()
@@ -62,8 +57,14 @@ def host_pair(
         yield Network(world, island, routes_name_cc)
 
 
-def _sockets_can_be_large() -> bool:
-    """Segmentation frames wait in the chain's socket, which holds few unless root enlarges it."""
+def _needs_offloads(scenario: Scenario) -> bool:
+    """Whether the hosts should leave segmentation to the chain, which does it more cheaply.
+
+    The frames wait in a socket, which holds few unless root enlarges it. And a user's program
+    might send some that the chain cannot cut.
+    """
+    if scenario.link.peak_rate < _LEAST_OFFLOADED_BPS or scenario.commands.all:
+        return False
     with socket.socket(type=socket.SOCK_DGRAM) as trial, suppress(PermissionError):
         trial.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 20)
         return True

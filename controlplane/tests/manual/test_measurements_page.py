@@ -72,14 +72,13 @@ def test_printing_writes_nothing(run, capsys):
 
 def test_resuming_skips_a_table_until_more_than_the_manual_has_changed(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "SUBJECT", tmp_path)
-    (tmp_path / "docs").mkdir()
-    for name in ("code.py", "docs/page.txt"):
+    for name in ("code.py", "README.md"):
         (tmp_path / name).write_text("first")
     page.git("init")
     page.git("add", ".")
     page.git("-c", "user.name=a", "-c", "user.email=a@a.invalid", "commit", "--message=first")
     caption = f"*Machine A, commit {page.current_commit()}; runs of 2 s.*"
-    (tmp_path / "docs/page.txt").write_text("second")
+    (tmp_path / "README.md").write_text("second")
     assert page.is_current(caption)
     assert not page.is_current("*Machine A, commit 1111111.*")
     (tmp_path / "code.py").write_text("second")

@@ -2,6 +2,7 @@
 
 import struct
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from noise.backends.default.ciphers import AESGCMCipher
@@ -62,6 +63,15 @@ def test_an_independent_implementation_agrees_on_keys_and_cipher_in_either_role(
     (datagram,) = end.datagrams(SOURCE)
     opening.n = int.from_bytes(datagram[:8])
     assert opening.decrypt_with_ad(datagram[:8], datagram[8:]) == packet(2)
+
+
+def test_an_ephemeral_key_of_small_order_gets_no_answer(link):
+    link.world.start()
+    noise = independent_peer("initiator")
+    noise.noise_protocol.handshake_state.e = SimpleNamespace(public_bytes=bytes(32))
+    link.world.receive(INITIATION + noise.write_message(bytes(16)), ISLAND)
+    assert link.world.datagrams(RESPONSE) == []
+    assert link.world["channel.dropped_malformed"] == 1
 
 
 def test_each_start_uses_a_new_ephemeral_key(link):

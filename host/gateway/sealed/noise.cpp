@@ -49,8 +49,8 @@ std::array<Key, kOutputs> hkdf(const Key& chaining_key, Bytes material) {
       bytes(OSSL_KDF_PARAM_KEY, material.empty() ? nothing.data() : material.data(),
             material.size()),
       OSSL_PARAM_construct_end()};
-  const auto kind = owned<EVP_KDF_free>(EVP_KDF_fetch(nullptr, "HKDF", nullptr));
-  const auto state = owned<EVP_KDF_CTX_free>(EVP_KDF_CTX_new(kind.get()));
+  static EVP_KDF* const kind = EVP_KDF_fetch(nullptr, "HKDF", nullptr);
+  const auto state = owned<EVP_KDF_CTX_free>(EVP_KDF_CTX_new(kind));
   std::array<Key, kOutputs> outputs;
   require_success(EVP_KDF_derive(state.get(), reinterpret_cast<std::uint8_t*>(outputs.data()),
                                  sizeof outputs, inputs.data()) == 1);

@@ -13,7 +13,7 @@ from burette.settings.modes import Mode
 from burette.settings.scenario import Scenario
 from burette.testbed.chain import running_chain
 from burette.testbed.isolation import run_isolated
-from burette.testbed.network import ISLAND, WORLD, Network, host_pair
+from burette.testbed.network import ISLAND, WORLD, Network, _needs_offloads, host_pair
 
 
 def record_emulated(plan: Plan, scenario: Scenario) -> tuple[Recording, HostHealth]:
@@ -33,7 +33,7 @@ def _across_emulator(
     plan: Plan, scenario: Scenario, _report: Callable[[None], None]
 ) -> tuple[Recording, HostHealth]:
     with (
-        host_pair(scenario) as network,
+        host_pair(scenario, offloads=_needs_offloads(scenario)) as network,
         running_chain(scenario, Mode.PLAIN, WORLD.interface, ISLAND.interface) as chain,
     ):
         watch = ChainWatch(chain, scenario.host.tolerance)

@@ -139,7 +139,7 @@ def _converse(client: NativeProgram, plan: Plan) -> Recording:
     )
 
     arrived_s = _seconds(times["arrived_ns"])
-    dropped = f"the receiver was too slow: its socket dropped {server_drops:,} packets"
+    dropped = f"the receiver was too slow: its socket dropped {server_drops:,} packets or more"
     return Recording(
         sent_s=_seconds(times["sent_ns"]),
         arrived_s=np.where(arrived_s > 0, arrived_s, np.nan),
