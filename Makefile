@@ -26,6 +26,7 @@ CXX_FILES = $(shell find bench boards hls host sim -name '*.cpp' -o -name '*.hpp
 TIDY = printf '%s\n' $(filter-out %/gateware.cpp %/bambu/library.cpp,$(filter %.cpp,$(CXX_FILES))) | \
   $(2) xargs -n 4 -P $(1) clang-tidy --quiet -p build/native --extra-arg=-idirafter$(VENV)/include
 IDLY := chrt --idle 0
+IDLE_TESTS := sim/formal sim/benches/test_opennic.py
 NATIVE_SOURCES = $(shell find CMakeLists.txt cmake hls host p4src rtl sim -type f -not -name '*.pyc')
 
 .PHONY: build demo guest packages test test-packages test-p4 proofs bitstream core-timing tofino hls hls-open opennic opennic-synthesis lint quick-lint reference format bench clean
@@ -53,10 +54,11 @@ build/guest/initrd: tools/make_guest.py
 packages: build build/packaging/.tools
 	python -m packages.build
 
-# The real-time tests leave a core idle, and clang-tidy and the proofs take only what they leave.
+# The real-time tests leave a core idle, and clang-tidy and IDLE_TESTS take only what they leave.
 test: quick-lint
-	pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not realtime and not bmv2' --ignore sim/formal
-	{ $(call TIDY,1,$(IDLY)) && $(IDLY) pytest sim/formal -m 'not thorough'; } >build/idle.log 2>&1 & \
+	pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not realtime and not bmv2' \
+	  $(addprefix --ignore=,$(IDLE_TESTS))
+	{ $(call TIDY,1,$(IDLY)) && $(IDLY) pytest $(IDLE_TESTS) -m 'not thorough'; } >build/idle.log 2>&1 & \
 	  pytest -m realtime; live=$$?; wait $$!; idle=$$?; cat build/idle.log; exit $$((live || idle))
 	@if missing=$$($(CHECK_P4_TOOLS) 2>&1); then $(MAKE) --no-print-directory test-p4; \
 	  else echo "Skipped: make test-p4."; echo "$$missing"; fi

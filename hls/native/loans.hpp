@@ -24,7 +24,8 @@ class Loans {
   // Null unless it is lent. `first` must be in a store: the spare bytes of a sum are noise.
   static std::uint8_t* body_of(const Beat* first) {
     std::uint8_t* body = nullptr;
-    if (first->bytes[kFlagAt] != 0) std::memcpy(&body, &first->bytes[kAddressAt], sizeof body);
+    if (first->bytes[kFlagAt] != 0)
+      std::memcpy(static_cast<void*>(&body), &first->bytes[kAddressAt], sizeof body);
     return body;
   }
 
@@ -44,7 +45,8 @@ class Loans {
 
   // Drops this symbol and all later ones. One that is not here is older than all that are.
   void forget(const Beat* first) {
-    while (count_ > 0 && loans_[--count_].first != first) {
+    while (count_ > 0) {
+      if (loans_[--count_].first == first) return;
     }
   }
 

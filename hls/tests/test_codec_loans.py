@@ -61,14 +61,15 @@ def test_lending_changes_nothing_that_comes_out(codec, fast_codec, code, wait_ns
 
 
 def test_recovery_within_one_batch_does_not_come_round_to_a_loan(fast_codec):
-    """Twelve packets complete twelve generations, and 400 more finish the lap of the store."""
+    """Twelve packets complete twelve generations, and the repair of 400 more ends the lap."""
     draw = random.Random(1)
     packets = [draw.randbytes(9216) for _ in range(255 * 12 + 400)]
     wire = fast_codec.encode(packets[:-400], size=255, repair=255).packets
     repair = [wire[start + 255 : start + 510] for start in range(0, len(wire), 510)]
-    rest = fast_codec.encode(packets[-400:], size=200, repair=0, interleave=2, generation=12)
+    rest = fast_codec.encode(packets[-400:], size=20, repair=20, interleave=2, generation=12)
     waiting = [packet for generation in repair for packet in generation[:-1]]
-    batch = [generation[-1] for generation in repair] + rest.packets
+    batch = [generation[-1] for generation in repair]
+    batch += [packet for number, packet in enumerate(rest.packets) if number % 80 >= 40]
     assert sorted(fast_codec.decode([*waiting, (0, batch)]).packets) == sorted(packets)
 
 

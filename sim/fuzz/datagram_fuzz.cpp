@@ -42,7 +42,7 @@ Address address(std::uint16_t port) {
 }
 
 // Random keys would make a failing input pass the next time.
-std::mt19937 draws;  // NOLINT(bugprone-random-generator-seed): a run must repeat
+std::uint32_t draws = 0;  // in this run, which must repeat
 
 struct End final : SecureChannel::Owner {
   void start(std::optional<Address> peer) {
@@ -266,13 +266,13 @@ class Script {
 }  // namespace burette::tunnel
 
 void burette::tunnel::draw_secret(void* out, std::size_t bytes) {
-  std::generate_n(static_cast<std::uint8_t*>(out), bytes, std::ref(draws));
+  std::generate_n(static_cast<std::uint8_t*>(out), bytes, std::mt19937(++draws));
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace burette::tunnel;
   start_cryptography();
-  draws.seed();
+  draws = 0;
   const Script script({data, size});
   return 0;
 }
