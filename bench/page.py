@@ -25,7 +25,7 @@ PAGE = ROOT / "docs/measurements.md"
 # The checkout under test. It is another one if that one's Python runs these scripts.
 SUBJECT = Path(burette.__file__).resolve().parents[2]
 UNMEASURED = "-"
-_MEASURED = (".", ":!docs", ":!*.md", ":!*/tests/*", ":!.ci", ":!Makefile")
+_MEASURED = (".", ":!docs", ":!*.md", ":!*/tests/*", ":!.ci", ":!Makefile", ":!packages")
 
 Options = argparse.Namespace
 Row = Sequence[str]
