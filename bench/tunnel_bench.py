@@ -209,8 +209,8 @@ def medians(turns: Iterable[Sequence[float]]) -> list[float]:
     return [statistics.median(values) for values in zip(*turns, strict=True)]
 
 
-def in_turn(tunnels: Sequence[Tunnel], code: Code, path: NetworkMaker, seconds: int) -> list[Speed]:
-    turns = [[one_flow(each, code, path, seconds) for each in tunnels] for _ in range(TURNS)]
+def in_turn(flows: Sequence[Callable[[], Speed]]) -> list[Speed]:
+    turns = [[flow() for flow in flows] for _ in range(TURNS)]
     return [Speed(*medians(map(astuple, runs))) for runs in zip(*turns, strict=True)]
 
 
@@ -258,7 +258,10 @@ def throughput(options: Options) -> Table:
         for mode, code, offloads in THROUGHPUT_ROWS:
             modes = () if options.alone else (0, 1) if code else (0,)
             tunnels = [partial(burette, mode), *(partial(tinyfec, each) for each in modes)]
-            ours, *rivals = in_turn(tunnels, code, partial(cabled, offloads), options.seconds)
+            flow = partial(
+                one_flow, code=code, path=partial(cabled, offloads), seconds=options.seconds
+            )
+            ours, *rivals = in_turn([partial(flow, tunnel) for tunnel in tunnels])
             name = f"`{mode}`, {code[0]}+{code[1]}" if code else f"`{mode}`"
             beside = [UNMEASURED] * 3
             if rivals:
@@ -284,9 +287,16 @@ def beside_wireguard(options: Options) -> Table:
         "emulated, 1% loss": partial(fast, "link.loss=1%"),
     }
 
-    def row(name: str) -> Row:
-        tunnels = (partial(burette, "adaptive"), wireguard)
-        ours, theirs = in_turn(tunnels, None, paths[name], options.seconds)
+    tunnels = (partial(burette, "adaptive"), wireguard)
+    speeds = in_turn(
+        [
+            partial(one_flow, each, None, path, options.seconds)
+            for path in paths.values()
+            for each in tunnels
+        ]
+    )
+
+    def row(name: str, ours: Speed, theirs: Speed) -> Row:
         ratios = (ours.gbps / theirs.gbps, ours.gbps_per_core / theirs.gbps_per_core)
         cost = f"{ours.link_bytes_per_byte:.2f}, {theirs.link_bytes_per_byte:.2f}"
         return [name, *ours.cells, *theirs.cells, *(f"{ratio:.2f}" for ratio in ratios), cost]
@@ -300,7 +310,7 @@ def beside_wireguard(options: Options) -> Table:
     ]
     version = subprocess.getoutput("wireguard-go --version").splitlines()[0]
     note = f"medians of three runs of {options.seconds} s; {version}"
-    return Table(headings, map(row, paths), note)
+    return Table(headings, map(row, paths, speeds[::2], speeds[1::2]), note)
 
 
 def datagrams(_options: Options) -> Table:
