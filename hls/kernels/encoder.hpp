@@ -45,13 +45,8 @@ class Encoder {
   template <class Out>
   void put(const Intake& packet, unsigned number, const typename Mac::Word& beat, Out& out) {
     Mac::store((store_.beats() + packet.address + 1)[number], beat);
-    show(packet, number, beat);
-    out.put(number, beat);
-  }
-
-  // In place of `put`, for a host that keeps the body elsewhere.
-  void show(const Intake& packet, unsigned number, const typename Mac::Word& beat) {
     running_.add(packet.rows, packet.index, 1 + number, beat);
+    out.put(number, beat);
   }
 
   template <class Out>
@@ -99,6 +94,8 @@ class Encoder {
     return min_of(dealt_ != 0 ? close_ns_ : kNeverNs, repair_due_ns());
   }
 
+  // For a host that keeps a body elsewhere, and adds it to the sums in place of `put`.
+  RunningSums<Mac>& running_sums() { return running_; }
   Beat* store() { return store_.beats(); }
   std::uint64_t now_ns() const { return now_ns_; }
   EncoderCounters counters() const { return counters_; }

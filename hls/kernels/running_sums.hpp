@@ -72,6 +72,7 @@ class RunningSums {
 
   unsigned rows() const { return rows_; }
   unsigned body_bytes() const { return body_bytes_; }
+  const typename Mac::Factor* factors(unsigned index) const { return factors_[index]; }
   Beat* sum(unsigned row) { return sums_[row]; }
 
  private:

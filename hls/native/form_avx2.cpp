@@ -58,6 +58,29 @@ struct Avx2Mac {
     return add_products(add_products(sum, products, operand.low), products + 1, operand.high);
   }
 
+  // Half a beat at a time, so that the tables stay in registers. That tells most on a core whose
+  // other thread is busy. Rows are kMaxSymbolBeats apart.
+  static void add_to_all_rows(Beat* sums, const Factor* factors, std::span<const Beat> body) {
+    __m256i tables[2 * kRows];
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < 2 * kRows; ++i) {
+      tables[i] = _mm256_broadcastsi128_si256(reinterpret_cast<const __m128i*>(factors)[i]);
+    }
+    const __m256i nibble = _mm256_set1_epi8(0x0f);
+    const auto* from = reinterpret_cast<const __m256i_u*>(body.data());
+    auto* to = reinterpret_cast<__m256i*>(sums);
+#pragma GCC unroll 2
+    for (std::size_t half = 0; half < 2 * body.size(); ++half) {
+      const __m256i low = from[half] & nibble;
+      const __m256i high = _mm256_srli_epi16(from[half], 4) & nibble;
+#pragma GCC unroll 16
+      for (std::size_t row = 0; row < kRows; ++row) {
+        to[2 * row * kMaxSymbolBeats + half] ^= _mm256_shuffle_epi8(tables[2 * row], low) ^
+                                                _mm256_shuffle_epi8(tables[2 * row + 1], high);
+      }
+    }
+  }
+
   static Word add_products(const Word& sum, const __m128i* products, const Word& nibbles) {
     const __m256i table = _mm256_broadcastsi128_si256(_mm_load_si128(products));
     __m256i first = sum.first ^ _mm256_shuffle_epi8(table, nibbles.first);

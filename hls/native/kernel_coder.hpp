@@ -65,9 +65,7 @@ class KernelCoder : public Interface {
                  (intake.bytes - 1) % kBeatBytes + 1);
       out_.loans().add(first, beats);
       if constexpr (std::is_same_v<Block<Mac>, Encoder<Mac>>) {
-        for (unsigned number = 0; intake.rows != 0 && number < beats; ++number) {
-          block_.show(intake, number, Mac::load(as_beats(body.data())[number]));
-        }
+        add_to_sums(block_.running_sums(), intake, {as_beats(body.data()), beats});
       }
     }
     block_.end(intake, out_);
@@ -119,6 +117,18 @@ class KernelCoder : public Interface {
       kernel.put(intake, whole, Mac::load(*as_beats(&tail_[0].bytes[kBeatBytes - rest])), out_);
     }
     kernel.end(intake, out_);
+  }
+
+  static void add_to_sums(RunningSums<Mac>& sums, const Intake& packet,
+                          std::span<const Beat> body) {
+    if constexpr (requires { &Mac::add_to_all_rows; }) {
+      if (packet.rows == Mac::kRows) {
+        return Mac::add_to_all_rows(sums.sum(0) + 1, sums.factors(packet.index), body);
+      }
+    }
+    for (unsigned number = 0; packet.rows != 0 && number < body.size(); ++number) {
+      sums.add(packet.rows, packet.index, 1 + number, Mac::load(body[number]));
+    }
   }
 
   // Clears the rest of a beat. It is quicker than a call to memset.
