@@ -54,7 +54,7 @@ def output_of(program: Path, *arguments: object, given: bytes = b"") -> str:
     done = subprocess.run([program, *map(str, arguments)], input=given, capture_output=True)
     if done.returncode:
         raise BuretteError(f"{program.name} failed:\n{done.stderr.decode()}")
-    return done.stdout.decode()
+    return (done.stdout + done.stderr).decode()  # swif-codec can print to either
 
 
 def counts_in(output: str) -> dict[str, int]:
@@ -125,7 +125,7 @@ def overflow(options: Options) -> Table:
 def timed(program: Path, library: str, code: Code) -> dict[str, str]:
     output = output_of(program, library, *code, SPEED_LOSS)
     if not re.fullmatch(r"(\w[\w ]* \d+\n)+", output):
-        raise Skipped("this swif-codec prints as it decodes, which would be timed as its work")
+        raise Skipped("this swif-codec prints as it codes, which would be timed as its work")
     counts = counts_in(output)
     times_ns: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for name, encode_ns, decode_ns in re.findall(r"^round (\w+) (\d+) (\d+)$", output, re.M):

@@ -128,12 +128,13 @@ def current_commit() -> str:
 
 
 def is_current(table: str) -> bool:
-    """Whether the checkout differs from the commits that it names only in its manual and tests."""
+    """Whether the product is as it was at the commits that the table names."""
     named = "".join(re.findall(r"ommit ([^;.]*)", table))
     if "with changes" in named or not (short := re.findall(r"\b[0-9a-f]{7}\b", named)):
         return False
     commits = (git("rev-parse", "--verify", "--quiet", each) for each in short)
-    return all(each and not git("diff", "--name-only", each, "--", *_MEASURED) for each in commits)
+    product = (*_MEASURED, ":!bench")
+    return all(each and not git("diff", "--name-only", each, "--", *product) for each in commits)
 
 
 def git(*words: str) -> str:
