@@ -71,8 +71,9 @@ struct Avx2Mac {
     auto* to = reinterpret_cast<__m256i*>(sums);
 #pragma GCC unroll 2
     for (std::size_t half = 0; half < 2 * body.size(); ++half) {
-      const __m256i low = from[half] & nibble;
-      const __m256i high = _mm256_srli_epi16(from[half], 4) & nibble;
+      const __m256i bytes = _mm256_loadu_si256(from + half);
+      const __m256i low = bytes & nibble;
+      const __m256i high = _mm256_srli_epi16(bytes, 4) & nibble;
 #pragma GCC unroll 16
       for (std::size_t row = 0; row < kRows; ++row) {
         to[2 * row * kMaxSymbolBeats + half] ^= _mm256_shuffle_epi8(tables[2 * row], low) ^
