@@ -26,6 +26,7 @@ _TUN_WITH_VIRTIO_HEADER = 0x0001 | 0x1000 | 0x4000  # IFF_TUN, IFF_NO_PI, IFF_VN
 _CHECKSUM_AND_TCP_OFFLOADS = 0x01 | 0x02 | 0x04 | 0x08  # TUN_F_CSUM, TSO4, TSO6, TSO_ECN
 _QUEUE_PACKETS = 8192
 _NEVER_FRAGMENT = 2
+_IP_PKTINFO = 8
 _BIND_TO_INDEX = 62  # SO_BINDTOIFINDEX
 # For each IP version: the family, the level, and the options MTU_DISCOVER and MTU.
 _IP = {4: (socket.AF_INET, socket.IPPROTO_IP, 10, 14), 6: (socket.AF_INET6, 41, 23, 24)}
@@ -133,6 +134,8 @@ def open_socket(local: SocketAddress) -> socket.socket:
         udp.setsockopt(level, discover, _NEVER_FRAGMENT)
         if family == socket.AF_INET6:
             udp.setsockopt(level, socket.IPV6_V6ONLY, 1)
+        else:  # or a call that comes before the dataplane is up would not say whom it called
+            udp.setsockopt(level, _IP_PKTINFO, 1)
         udp.bind(_as_tuple(local))
     except OSError as error:
         udp.close()
