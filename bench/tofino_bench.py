@@ -1,13 +1,15 @@
 """What it costs on Tofino if the shaper charges for repair dropped in egress.
 
-No Tofino takes part. A recording of real TCP goes through a model of the meter, the two queues and
+No Tofino takes part. Recordings of real TCP go through a model of the meter, the two queues and
 the shaper, with and without that charge, and through the RTL.
 """
 
 import math
 from collections import Counter, deque
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import page
 from page import UNMEASURED, Options, Table
@@ -22,7 +24,7 @@ from burette.devices.tofino.links import (
     link_of,
 )
 from burette.settings.loading import load_scenario
-from burette.settings.scenario import Scenario
+from burette.settings.units import nanoseconds
 from burette.testbed.namespaces import leave_host_network
 
 # With this overhead the RTL and the shaper charge the same for a packet, but for the bridge header.
@@ -34,6 +36,7 @@ TRACES = {
     "60+30, 100 ms timeout": ["coding.repair=30", "titrator.timeout=100ms"],
 }
 SOURCE, REPAIR = 0x10, 0x11  # the first byte of the coding header
+_AT_ONCE = 3  # slow links leave room for several testbeds
 _UDP, _CODING = 34, 42  # offsets in the testbed's frames
 
 
@@ -147,38 +150,56 @@ def _cells(packet: Packet) -> int:
     return math.ceil(packet.queued_bytes / CELL_BYTES)
 
 
-def compare(scenario: Scenario) -> dict[str, str]:
+def compare(settings: list[str], seed: int) -> Counter[str]:
+    """One recording's counts. Those of the model are with the charge, unless named `free`."""
+    scenario = load_scenario("geo-16", [*settings, f"traffic.seed={seed}"])
     trace = recorded(scenario)
     rtl = through_rtl(scenario, trace)
     free, charged = (Model(link_of(scenario, "down", 0, 1), charges) for charges in (False, True))
     free.play(trace)
     charged.play(trace)
-    counts, most = charged.counts, free.counts["recovered"]
-    dropped = (
-        rtl["down.titrator"]["source_dropped_overflow_packets"],
-        counts["source_dropped_overflow"],
+    return charged.counts + Counter(
+        rtl_source_dropped=rtl["down.titrator"]["source_dropped_overflow_packets"],
+        rtl_recovered=rtl["down.decoder"]["recovered_packets"],
+        free_recovered=free.counts["recovered"],
+        wasted_ns=nanoseconds(charged.wasted_s),
+        recorded_ns=trace[-1][0],
     )
-    in_egress = counts["repair_dropped_stale"] + counts["repair_dropped_surplus"]
+
+
+def column(recordings: list[Counter[str]]) -> dict[str, str]:
+    def lost(counts: Counter[str]) -> float:
+        return 1 - counts["recovered"] / counts["free_recovered"]
+
+    total = sum(recordings, Counter[str]())
+    shares = [lost(counts) for counts in recordings if counts["free_recovered"]]
+    in_egress = total["repair_dropped_stale"] + total["repair_dropped_surplus"]
+    dropped = (total["rtl_source_dropped"], total["source_dropped_overflow"])
     return {
         "source dropped: RTL; model": "; ".join(f"{count:,}" for count in dropped),
-        "repair refused in ingress": f"{counts['repair_dropped_refused']:,}",
+        "repair refused in ingress": f"{total['repair_dropped_refused']:,}",
         "repair dropped in egress": f"{in_egress:,}",
-        "link time charged for that": f"{charged.wasted_s / (trace[-1][0] / 1e9):.1%}",
-        "recovered: RTL": f"{rtl['down.decoder']['recovered_packets']:,}",
-        "recovered: model, no charge": f"{most:,}",
-        "recovered: model, with the charge": f"{counts['recovered']:,}",
-        "recoveries lost to the charge": f"{1 - counts['recovered'] / most:.0%}"
-        if most
-        else UNMEASURED,
+        "link time charged for that": f"{total['wasted_ns'] / total['recorded_ns']:.1%}",
+        "recovered: RTL": f"{total['rtl_recovered']:,}",
+        "recovered: model, no charge": f"{total['free_recovered']:,}",
+        "recovered: model, with the charge": f"{total['recovered']:,}",
+        "recoveries lost to the charge": f"{lost(total):.0%}" if shares else UNMEASURED,
+        "in one recording": f"{min(shares):.0%} to {max(shares):.0%}" if shares else UNMEASURED,
     }
 
 
 def charge(options: Options) -> Table:
     leave_host_network()
     shared = [ETHERNET, f"traffic.duration={options.seconds}s"]
-    columns = [compare(load_scenario("geo-16", [*own, *shared])) for own in TRACES.values()]
-    rows = ([name, *(column[name] for column in columns)] for name in columns[0])
-    return Table(["packets", *TRACES], rows, f"recordings of {options.seconds} s")
+    seeds = range(1, options.seeds + 1)
+    with ProcessPoolExecutor(_AT_ONCE) as pool:
+        columns = [
+            column(list(pool.map(partial(compare, [*own, *shared]), seeds)))
+            for own in TRACES.values()
+        ]
+    rows = ([name, *(each[name] for each in columns)] for name in columns[0])
+    note = f"sums over {options.seeds} recordings of {options.seconds} s"
+    return Table(["packets", *TRACES], rows, note)
 
 
 SECTIONS = {"charge": charge}
@@ -186,4 +207,5 @@ SECTIONS = {"charge": charge}
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)
     parser.add_argument("--seconds", type=int, default=60, help="the length of each recording")
+    parser.add_argument("--seeds", type=int, default=6, help="recordings for each column")
     page.run(__file__, SECTIONS, parser.parse_args())
