@@ -51,7 +51,7 @@ SECTIONS = {"tcp": tcp}
 if __name__ == "__main__":
     parser = page.arguments(__doc__, SECTIONS)
     parser.add_argument("--preset", default="meo-32", help="for the link's delay and queue")
-    parser.add_argument("--rates", type=float, nargs="+", default=[8], metavar="MBPS")
+    parser.add_argument("--rates", type=float, nargs="+", default=[4, 8], metavar="MBPS")
     parser.add_argument("--seconds", type=int, default=20, help="the length of each run")
     parser.add_argument("--seeds", type=int, default=2)
     page.run(__file__, SECTIONS, parser.parse_args())
